@@ -1,0 +1,23 @@
+version: "2"
+run:
+  timeout: 10m
+  allow-serial-runners: true
+  build-tags: [conformance]
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - errorlint
+    - misspell
+    - nilerr
+    - nolintlint
+    - unconvert
+    - wastedassign
+  settings:
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+  exclusions:
+    presets: [std-error-handling]
+formatters:
+  enable: [gofmt]
