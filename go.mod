@@ -4,8 +4,10 @@ go 1.26.8
 
 require (
 	github.com/dlclark/regexp2/v2 v2.13.3 // indirect
+	github.com/fsnotify/fsnotify v1.10.1 // indirect
 	github.com/mattn/go-sqlite3 v1.14.53 // indirect
 	github.com/pebbe/zmq4 v1.4.0 // indirect
+	github.com/shirou/gopsutil/v4 v4.26.10 // indirect
 	github.com/spf13/pflag v1.1.0 // indirect
 	github.com/vmihailenco/msgpack/v5 v5.4.1 // indirect
 	github.com/vmihailenco/tagparser/v2 v2.0.0 // indirect
