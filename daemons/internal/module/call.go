@@ -1,0 +1,129 @@
+package module
+
+import (
+	"context"
+	"fmt"
+	"runtime/debug"
+	"strings"
+	"sync/atomic"
+
+	"github.com/brine/brine/framing/value"
+)
+
+// frame belongs to one call. A call that it makes gets a frame of its own.
+type frame struct {
+	job     *value.Map
+	retcode atomic.Int64
+}
+
+type frameKey struct{}
+
+// Job returns the publication (jid, fun, tgt, user and so on) that called the
+// running function, which Salt passes as __pub_ keywords. It is nil when the
+// caller is a template or another function. It must not be changed.
+func Job(ctx context.Context) *value.Map {
+	if f, ok := ctx.Value(frameKey{}).(*frame); ok {
+		return f.job
+	}
+	return nil
+}
+
+// SetRetcode sets the return code of the running function's result.
+func SetRetcode(ctx context.Context, code int) {
+	if f, ok := ctx.Value(frameKey{}).(*frame); ok {
+		f.retcode.Store(int64(code))
+	}
+}
+
+// Result is the outcome of a job, as a minion reports it.
+type Result struct {
+	Return  any
+	Retcode int
+	Success bool
+	Out     string // the outputter, if the result names one
+	Err     error  // what Return describes, for callers that word it otherwise; see KindOf
+}
+
+// Fields returns the result's part of a return load.
+func (r Result) Fields() *value.Map {
+	m := value.NewMap("success", r.Success, "return", r.Return, "retcode", r.Retcode)
+	if r.Out != "" {
+		m.Set("out", r.Out)
+	}
+	return m
+}
+
+// Call calls a function as a template or another function does, and returns
+// its value. Its return code is dropped. kwargs may be nil.
+func (t *Table[E]) Call(ctx context.Context, env E, fun string, args []any, kwargs *value.Map) (any, error) {
+	return t.invoke(ctx, &frame{}, env, fun, args, kwargs)
+}
+
+// Run runs a function as a job. arg is the list on the wire (see SplitArgs),
+// and job is the publication (see Job); neither is changed.
+func (t *Table[E]) Run(ctx context.Context, env E, fun string, arg []any, job *value.Map) Result {
+	own, _ := value.Items(value.Clone(&value.List{Items: arg}))
+	args, kwargs := SplitArgs(own)
+	fr := &frame{job: job}
+	ret, err := t.invoke(ctx, fr, env, fun, args, kwargs)
+	if err != nil {
+		return t.Failure(fun, err)
+	}
+	code := int(fr.retcode.Load())
+	if code == 0 && reportsFailure(ret) {
+		code = 1
+	}
+	return Result{Return: ret, Retcode: code, Success: code == 0, Out: t.funcs[fun].Outputter}
+}
+
+func (t *Table[E]) invoke(ctx context.Context, fr *frame, env E, fun string, args []any, kwargs *value.Map) (ret any, err error) {
+	f, ok := t.funcs[fun]
+	if !ok {
+		return nil, Errorf(Unavailable, "'%s' is not available.", fun)
+	}
+	defer func() {
+		if p := recover(); p != nil {
+			ret, err = nil, Errorf(Crashed, "panic in %s: %v\n%s", fun, p, debug.Stack())
+		}
+	}()
+	return f.call(context.WithValue(ctx, frameKey{}, fr), env, args, kwargs)
+}
+
+func reportsFailure(ret any) bool {
+	m, _ := ret.(*value.Map)
+	return m.Has("result") && !m.Bool("result") || m.Has("success") && !m.Bool("success")
+}
+
+// Failure returns the result of a job for fun that ended in err.
+func (t *Table[E]) Failure(fun string, err error) Result {
+	r := Result{Retcode: 1, Out: "nested", Err: err}
+	f, known := t.funcs[fun]
+	switch kind := KindOf(err); {
+	case kind == Unavailable && !known:
+		r.Return = t.suggest(fun, err)
+	case kind == Invalid:
+		r.Return = fmt.Sprintf("ERROR executing '%s': %v", fun, err)
+	case kind == BadArguments && known:
+		r.Return = fmt.Sprintf("Passed invalid arguments to %s: %v\n%s", fun, err, f.Help())
+	case kind == Crashed:
+		r.Return = fmt.Sprintf("The minion function caused an exception: %v", err)
+	default:
+		r.Return = fmt.Sprintf("ERROR: %v", err)
+	}
+	return r
+}
+
+// suggest adds the help of every function whose name begins with fun.
+func (t *Table[E]) suggest(fun string, err error) any {
+	docs := value.NewMap()
+	for _, name := range t.names {
+		if strings.HasPrefix(name, fun) {
+			docs.Set(name, t.funcs[name].Help())
+		}
+	}
+	if docs.Len() == 0 {
+		return err.Error()
+	}
+	docs.Set(fun, err.Error())
+	return docs
+}

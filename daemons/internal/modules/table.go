@@ -1,0 +1,13 @@
+package modules
+
+import "github.com/brine/brine/daemons/internal/module"
+
+// NewTable returns every execution module, along with any that the host adds.
+// The host applies disable_modules and whitelist_modules with Filter.
+func NewTable(extra ...module.Module[*Env]) *Table {
+	return module.NewTable(append(builtin(), extra...)...)
+}
+
+func builtin() []module.Module[*Env] {
+	return []module.Module[*Env]{}
+}
