@@ -1,0 +1,78 @@
+package channel
+
+import (
+	"cmp"
+
+	"github.com/brine/brine/core/crypt"
+	"github.com/brine/brine/framing/pack"
+	"github.com/brine/brine/framing/value"
+)
+
+// sharedKey is the key that every accepted minion holds, with the master's
+// signature of it, which is the same for every sign-in.
+type sharedKey struct {
+	secret *crypt.Secret
+	sig    []byte
+}
+
+// Rotate replaces the shared key. Nothing announces it: a minion signs in again
+// when a publish does not open.
+func (s *Server) Rotate() error {
+	secret := crypt.NewSecret()
+	sig, err := s.cfg.Key.SignX931(keyDigest(secret))
+	if err != nil {
+		return err
+	}
+	s.publishing.Lock()
+	defer s.publishing.Unlock()
+	s.shared.Store(&sharedKey{secret, sig})
+	return nil
+}
+
+// Publish gives a job the next serial, encrypts and signs it, and passes the
+// payload to send. Calls of send never overlap and come in serial order, since
+// minions drop a serial that does not rise; send must not block.
+func (s *Server) Publish(job *value.Map, send func(payload []byte) error) error {
+	job = job.Copy()
+	s.publishing.Lock()
+	defer s.publishing.Unlock()
+	s.serial++
+	job.Set("serial", s.serial)
+	sealed, err := seal(s.shared.Load().secret, "", job)
+	if err != nil {
+		return err
+	}
+	env := value.NewMap("enc", "aes", "load", sealed)
+	if s.cfg.SignPublishes {
+		sig, err := s.cfg.Key.Sign(s.cfg.PublishSigning, sealed)
+		if err != nil {
+			return err
+		}
+		env.Set("sig_algo", string(cmp.Or(s.cfg.PublishSigning, crypt.PKCS1SHA1)))
+		env.Set("sig", sig)
+	}
+	payload, err := pack.Encode(env)
+	if err != nil {
+		return err
+	}
+	return send(payload)
+}
+
+// Identify returns the minion that a TCP subscriber's opening message proves
+// it to be.
+func (s *Server) Identify(hello []byte) (id string, ok bool) {
+	if pack.Check(hello, signInLimits) != nil {
+		return "", false
+	}
+	sealed, _ := pack.Raw(hello).Field("load").Bytes()
+	load, err := unsealMap(s.shared.Load().secret, sealed)
+	if err != nil {
+		return "", false
+	}
+	id = load.Text("id")
+	pub, err := s.accepted(id)
+	if err != nil || pub.VerifyX931(tokMessage, load.Bytes("tok")) != nil {
+		return "", false
+	}
+	return id, true
+}

@@ -1,0 +1,100 @@
+package crypt
+
+import (
+	"crypto/aes"
+	"crypto/cipher"
+	"crypto/hkdf"
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base64"
+	"errors"
+)
+
+const (
+	aesKeySize = 24
+	secretSize = aesKeySize + sha256.Size
+)
+
+// Secret is a symmetric key: AES-192 and an HMAC-SHA256 key. It is safe for
+// concurrent use.
+type Secret struct {
+	raw   []byte
+	block cipher.Block
+}
+
+// NewSecret returns a random key.
+func NewSecret() *Secret {
+	raw := make([]byte, secretSize)
+	rand.Read(raw)
+	return secretOf(raw)
+}
+
+// ParseSecret reads the form that [Secret.Text] writes.
+func ParseSecret(text []byte) (*Secret, error) {
+	raw, err := base64.StdEncoding.AppendDecode(nil, text)
+	if err != nil || len(raw) != secretSize {
+		return nil, errors.New("symmetric key is not 56 bytes in base64")
+	}
+	return secretOf(raw), nil
+}
+
+func secretOf(raw []byte) *Secret {
+	block, _ := aes.NewCipher(raw[:aesKeySize]) // fails only on a wrong length
+	return &Secret{raw, block}
+}
+
+// Text returns the key's 76 base64 characters, the form that RSA wraps.
+func (s *Secret) Text() []byte { return base64.StdEncoding.AppendEncode(nil, s.raw) }
+
+// Equal reports, in constant time, whether other is the same key.
+func (s *Secret) Equal(other *Secret) bool { return hmac.Equal(s.raw, other.raw) }
+
+// Derive returns the key that belongs to label under s. It reveals nothing of
+// s or of the keys of other labels.
+func (s *Secret) Derive(label string) *Secret {
+	raw, _ := hkdf.Expand(sha256.New, s.raw, label, secretSize) // fails only on a huge length
+	return secretOf(raw)
+}
+
+// Seal joins the parts and returns IV | AES-CBC with PKCS#7 padding | HMAC.
+func (s *Secret) Seal(parts ...[]byte) []byte {
+	size := 0
+	for _, p := range parts {
+		size += len(p)
+	}
+	pad := aes.BlockSize - size%aes.BlockSize
+	out := make([]byte, aes.BlockSize, aes.BlockSize+size+pad+sha256.Size)
+	rand.Read(out)
+	for _, p := range parts {
+		out = append(out, p...)
+	}
+	for range pad {
+		out = append(out, byte(pad))
+	}
+	iv, body := out[:aes.BlockSize], out[aes.BlockSize:]
+	cipher.NewCBCEncrypter(s.block, iv).CryptBlocks(body, body)
+	return s.appendMAC(out, out)
+}
+
+// Open reverses [Secret.Seal]. It decrypts nothing until the HMAC has verified,
+// and returns [ErrAuthentication] for anything that s did not seal.
+func (s *Secret) Open(sealed []byte) ([]byte, error) {
+	end := len(sealed) - sha256.Size
+	if end < 2*aes.BlockSize || end%aes.BlockSize != 0 || !hmac.Equal(sealed[end:], s.appendMAC(nil, sealed[:end])) {
+		return nil, ErrAuthentication
+	}
+	plain := make([]byte, end-aes.BlockSize)
+	cipher.NewCBCDecrypter(s.block, sealed[:aes.BlockSize]).CryptBlocks(plain, sealed[aes.BlockSize:end])
+	pad := int(plain[len(plain)-1])
+	if pad == 0 || pad > aes.BlockSize {
+		return nil, ErrAuthentication
+	}
+	return plain[:len(plain)-pad], nil
+}
+
+func (s *Secret) appendMAC(dst, data []byte) []byte {
+	mac := hmac.New(sha256.New, s.raw[aesKeySize:])
+	mac.Write(data)
+	return mac.Sum(dst)
+}
