@@ -16,7 +16,7 @@ import (
 // refuses to compare two of them it fails too, leaving the order unspecified.
 func SortKeys(keys []any) (err error) {
 	slices.SortStableFunc(keys, func(a, b any) int {
-		order, ok := compare(a, b)
+		order, ok := Compare(a, b)
 		if !ok && err == nil {
 			err = fmt.Errorf("'<' not supported between instances of '%s' and '%s'", value.TypeName(a), value.TypeName(b))
 		}
@@ -25,7 +25,8 @@ func SortKeys(keys []any) (err error) {
 	return err
 }
 
-func compare(a, b any) (order int, ok bool) {
+// Compare orders two keys, and reports whether Python could.
+func Compare(a, b any) (order int, ok bool) {
 	switch x := a.(type) {
 	case string:
 		y, ok := b.(string)
@@ -40,7 +41,7 @@ func compare(a, b any) (order int, ok bool) {
 		y, ok := b.(value.Tuple)
 		for i := range min(len(x), len(y)) {
 			if !value.Equal(x[i], y[i]) {
-				return compare(x[i], y[i])
+				return Compare(x[i], y[i])
 			}
 		}
 		return cmp.Compare(len(x), len(y)), ok

@@ -63,12 +63,12 @@ func (b *builder) construct(n *syntax.Node) (any, error) {
 			return nil, errorAt(n, "%v", err)
 		}
 		return v, nil
-	case n.Kind == syntax.MappingNode && (tag == "!!map" || tag == "!!omap" && !b.plain):
+	case n.Kind == syntax.MappingNode && (tag == tagMap || tag == "!!omap" && !b.plain):
 		return b.mapping(n)
 	case n.Kind == syntax.MappingNode && tag == "!!set":
 		m, err := b.mapping(n)
 		return &value.List{Items: m.Keys()}, err
-	case n.Kind == syntax.SequenceNode && tag == "!!seq":
+	case n.Kind == syntax.SequenceNode && tag == tagSeq:
 		return sequence(n, b.build)
 	case n.Kind == syntax.SequenceNode && (tag == "!!omap" || tag == "!!pairs"):
 		return sequence(n, b.pair)

@@ -15,6 +15,8 @@ import (
 )
 
 const (
+	tagMap       = "!!map"
+	tagSeq       = "!!seq"
 	tagStr       = "!!str"
 	tagNull      = "!!null"
 	tagBool      = "!!bool"
