@@ -1,0 +1,74 @@
+package config
+
+import (
+	"errors"
+	"net"
+	"net/netip"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// MinionConnection says how a minion finds its master and keeps trying.
+type MinionConnection struct {
+	Master                []string      `salt:"master" default:"salt" doc:"The master, as host or host:port, or a list of masters."`
+	MasterPort            int           `salt:"master_port" default:"4506" min:"1" max:"65535" doc:"The master's ret_port, where master names no port."`
+	SourceAddress         string        `salt:"source_address" default:"\"\"" doc:"Local address to connect from."`
+	MasterTries           int           `salt:"master_tries" default:"-1" min:"-1" doc:"Attempts to reach a master before giving up. -1 is for ever."`
+	AcceptanceWaitTime    time.Duration `salt:"acceptance_wait_time" default:"10" doc:"Time between sign-ins while the key is not accepted."`
+	AcceptanceWaitTimeMax time.Duration `salt:"acceptance_wait_time_max" default:"0" doc:"Time up to which that wait grows. With 0 it does not grow."`
+	RejectedRetry         bool          `salt:"rejected_retry" default:"false" doc:"Keep trying after the key is rejected, rather than exit."`
+	AuthTimeout           time.Duration `salt:"auth_timeout" default:"5" min:"0.001" doc:"Time to wait for the answer to a sign-in."`
+	RequestChannelTimeout time.Duration `salt:"request_channel_timeout" default:"60" min:"0.001" doc:"Time to wait for the answer to a request."`
+	RequestChannelTries   int           `salt:"request_channel_tries" default:"3" min:"1" doc:"Attempts at one request."`
+	ReconDefault          time.Duration `salt:"recon_default" default:"1000" unit:"ms" doc:"Time before the first attempt to reconnect."`
+	ReconMax              time.Duration `salt:"recon_max" default:"10000" unit:"ms" doc:"Longest time between attempts to reconnect."`
+	ReconRandomize        bool          `salt:"recon_randomize" default:"true" doc:"Spread those attempts at random."`
+	RandomReauthDelay     time.Duration `salt:"random_reauth_delay" default:"10" doc:"Longest random wait before signing in again after the shared key changes."`
+	RandomStartupDelay    time.Duration `salt:"random_startup_delay" default:"0" doc:"Longest random wait at start-up."`
+
+	// Masters is Master with ports filled in. It is empty only if master is.
+	Masters []Endpoint
+}
+
+// An Endpoint is a master's host, without brackets, and its request port.
+type Endpoint struct {
+	Host string
+	Port int
+}
+
+// String returns host:port.
+func (e Endpoint) String() string { return net.JoinHostPort(e.Host, strconv.Itoa(e.Port)) }
+
+func (c *MinionConnection) finish(l *loader) error {
+	for _, master := range c.Master {
+		e, err := parseEndpoint(master, c.MasterPort)
+		if err != nil {
+			return l.errorf("master", "%.100q: %w", master, err)
+		}
+		c.Masters = append(c.Masters, e)
+	}
+	return nil
+}
+
+func parseEndpoint(text string, port int) (Endpoint, error) {
+	host := strings.TrimSpace(text)
+	if addr := strings.TrimSuffix(strings.TrimPrefix(host, "["), "]"); isIP(addr) {
+		return Endpoint{addr, port}, nil
+	}
+	if name, digits, err := net.SplitHostPort(host); err == nil {
+		if port, err = strconv.Atoi(digits); err != nil || port < 1 || port > 65535 {
+			return Endpoint{}, errors.New("expected host or host:port, with a port from 1 to 65535")
+		}
+		host = name
+	}
+	if !isIP(host) && (host == "" || strings.ContainsAny(host, ":/[],; \t\r\n")) {
+		return Endpoint{}, errors.New("expected host or host:port; give several masters as a list")
+	}
+	return Endpoint{host, port}, nil
+}
+
+func isIP(text string) bool {
+	_, err := netip.ParseAddr(text)
+	return err == nil
+}

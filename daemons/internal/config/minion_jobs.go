@@ -1,0 +1,23 @@
+package config
+
+// MinionJobs says what a minion may run, and where its files and pillar come from.
+type MinionJobs struct {
+	FileClient       string   `salt:"file_client" default:"remote" oneof:"remote local" doc:"Take files from the master, or run without one."`
+	Saltenv          string   `salt:"saltenv" doc:"Environment of files and states to use."`
+	Environment      string   `salt:"environment" doc:"Older name of saltenv."`
+	Pillarenv        string   `salt:"pillarenv" doc:"Environment of the pillar to use."`
+	PassToExtPillars []string `salt:"pass_to_ext_pillars" doc:"Settings whose values are sent to the master's external pillars."`
+	ProcessCountMax  int      `salt:"process_count_max" default:"-1" min:"-1" doc:"Jobs that may run at once. 0 and -1 ask for no limit."`
+	DisableModules   []string `salt:"disable_modules" default:"[]" doc:"Modules that may not be called."`
+	WhitelistModules []string `salt:"whitelist_modules" default:"[]" doc:"If set, the only modules that may be called."`
+	CmdBlacklistGlob []string `salt:"cmd_blacklist_glob" doc:"Patterns of commands that may not be run."`
+	CmdWhitelistGlob []string `salt:"cmd_whitelist_glob" doc:"If set, patterns of the only commands that may be run."`
+}
+
+func (j *MinionJobs) finish(l *loader) error {
+	if j.Saltenv == "" && j.Environment != "" {
+		j.Saltenv = j.Environment
+		l.opts.Set("saltenv", j.Saltenv)
+	}
+	return nil
+}
