@@ -1,0 +1,69 @@
+#!/bin/sh
+# Usage: packages.sh GROUP...
+#
+# Installs the Debian or Ubuntu packages that the groups lack. Without the right
+# to, it prints the command that does and fails. Silent when nothing is missing.
+set -eu
+
+missing=
+# need PACKAGE PROBE... notes PACKAGE as missing unless PROBE succeeds.
+need() {
+	package=$1
+	shift
+	"$@" >/dev/null 2>&1 || missing="$missing $package"
+}
+
+for group; do
+	case $group in
+	build)
+		need gcc command -v "${CC:-gcc}"
+		need libc6-dev sh -c 'echo "#include <stdlib.h>" | ${CC:-gcc} -E -'
+		need pkg-config command -v pkg-config
+		need libzmq3-dev pkg-config --exists libzmq
+		;;
+	test)
+		need git command -v git
+		need gnupg command -v gpg
+		;;
+	python)
+		need python3-venv "${PYTHON:-python3}" -c 'import ensurepip'
+		;;
+	conformance)
+		need python3-dev "${PYTHON:-python3}" -c 'import os, sysconfig; os.stat(sysconfig.get_path("include") + "/Python.h")'
+		need openssh-client command -v ssh
+		need openssh-server test -x /usr/sbin/sshd
+		need openssl command -v openssl
+		need procps command -v ps
+		need iproute2 env PATH="$PATH:/usr/sbin:/sbin" sh -c 'command -v ip'
+		;;
+	*)
+		echo "$0: unknown group $group" >&2
+		exit 2
+		;;
+	esac
+done
+[ -n "$missing" ] || exit 0
+
+install="apt-get update && apt-get install -y --no-install-recommends$missing"
+if ! command -v apt-get >/dev/null; then
+	echo "Install this system's equivalents of these Debian packages:$missing" >&2
+	exit 1
+elif [ "$(id -u)" -eq 0 ]; then
+	sudo=
+elif sudo -n true 2>/dev/null; then
+	sudo="sudo -n"
+else
+	printf "System packages are missing. Install them with:\n\n  sudo sh -c '%s'\n\n" "$install" >&2
+	exit 1
+fi
+
+echo "Installing system packages:$missing"
+# The tests run their own sshd. Unpacking the package must not open port 22.
+case $missing in *openssh-server*)
+	$sudo mkdir -p /etc/ssh
+	$sudo touch /etc/ssh/sshd_not_to_be_run
+	echo "The system's SSH service stays off until /etc/ssh/sshd_not_to_be_run is removed."
+	;;
+esac
+# The lock makes the jobs of a parallel make take turns.
+exec flock "$0" $sudo env DEBIAN_FRONTEND=noninteractive sh -c "$install"

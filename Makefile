@@ -1,0 +1,72 @@
+CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/brine
+TOOLS := $(CACHE)/tools
+GOLANGCI_VERSION := 2.15.0
+PROGRAMS := salt salt-master salt-minion salt-key salt-run salt-call salt-cp
+
+PKGS ?= ./...
+FUZZTIME ?= 30s
+DURATION ?= 2m
+export RAPID_SEED ?= 1
+# Go turns cgo off when it finds no C compiler, and then hides why the build fails.
+export CGO_ENABLED := 1
+
+SALT_3008 := salt-3008.6
+SALT_3006 := salt-3006.30
+SALT_ENV := BRINE_SALT_3008="$(CACHE)/$(SALT_3008)" BRINE_SALT_3006="$(CACHE)/$(SALT_3006)"
+PYTHON_FILES = $(shell find . -name '*.py' -not -path './.*' -not -path '*/testdata/*' -not -name 'test_*.py')
+
+.PHONY: build test lint conformance fuzz soak demo help clean golangci-lint python-tools python-salt $(SALT_3008) $(SALT_3006)
+
+build: ## Build bin/brine and its Salt-named links
+	@.ci/packages.sh build
+	go build -o bin/brine ./daemons/brine
+	@for name in $(PROGRAMS); do [ -L bin/$$name ] || ln -sf brine bin/$$name || exit; done
+
+test: ## Run the tests that need no Python (PKGS, TESTFLAGS)
+	@.ci/packages.sh build test
+	go test -race $(TESTFLAGS) $(PKGS)
+
+lint: golangci-lint python-tools ## Check format, vet, lint and types
+	@.ci/packages.sh build
+	@files=$$("$$(go env GOROOT)/bin/gofmt" -l .) && [ -z "$$files" ] || { echo "gofmt objects to: $$files" >&2; exit 1; }
+	go vet $(PKGS)
+	go vet -tags conformance $(PKGS)
+	"$(TOOLS)/golangci-lint" run $(PKGS)
+	"$(TOOLS)/python/bin/ruff" check .
+	"$(TOOLS)/python/bin/ruff" format --check .
+	@# One run a file: the scripts stand alone, and two may share a name.
+	@for file in $(PYTHON_FILES); do echo "mypy --strict $$file"; "$(TOOLS)/python/bin/mypy" --strict "$$file" || exit; done
+
+conformance: python-salt ## Run the tests against Python Salt (PKGS, RUN, TESTFLAGS)
+	@.ci/packages.sh build test
+	$(SALT_ENV) conformance/run.sh $(PKGS)
+
+fuzz: ## Run every fuzz target for FUZZTIME (PKGS)
+	@.ci/packages.sh build
+	go run ./fuzz/run -time $(FUZZTIME) $(PKGS)
+
+soak: build ## Load the real binaries for DURATION, and fail on growth
+	BRINE_BIN="$(CURDIR)/bin" DURATION=$(DURATION) go run ./soak $(ARGS)
+
+demo: build ## Show a master and three minions at work in a scratch folder (ARGS)
+	BRINE_BIN="$(CURDIR)/bin" go run ./soak/demo $(ARGS)
+
+python-salt: $(SALT_3008) $(SALT_3006) ## Install the pinned Python Salt releases into the cache
+
+$(SALT_3008) $(SALT_3006):
+	@.ci/packages.sh build python conformance
+	@conformance/python/install.sh conformance/python/$@.lock "$(CACHE)/$@"
+
+python-tools:
+	@.ci/packages.sh python
+	@conformance/python/install.sh conformance/python/tools.lock "$(TOOLS)/python"
+
+golangci-lint:
+	@[ "$$("$(TOOLS)/golangci-lint" version --short 2>/dev/null)" = $(GOLANGCI_VERSION) ] || \
+		CGO_ENABLED=0 GOBIN="$(TOOLS)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_VERSION)
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' Makefile
+
+clean: ## Remove what was built, but not the cached tools and Python Salt
+	rm -rf bin .mypy_cache .ruff_cache

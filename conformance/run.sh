@@ -1,0 +1,24 @@
+#!/bin/sh
+# Usage: run.sh PACKAGE...
+#
+# Runs the tests in files tagged "conformance", and not the untagged tests
+# beside them. RUN narrows them to the names that match an extended regular
+# expression; TESTFLAGS goes to go test.
+set -eu
+
+format='{{range .TestGoFiles}}{{$.Dir}}/{{.}}
+{{end}}{{range .XTestGoFiles}}{{$.Dir}}/{{.}}
+{{end}}'
+untagged=$(go list -e -f "$format" "$@" 2>/dev/null)
+all=$(go list -e -tags conformance -f "$format" "$@")
+
+# Each line is a test's name and its folder, which is relative to this one.
+tests=$(echo "$all" | grep -vxF -e "$untagged" -e '' | while read -r file; do
+	sed -n 's/^func \(Test[[:alnum:]_]*\)(.* \*testing\.T).*/\1/p' "$file" | grep -E -e "${RUN:-.}" |
+		while read -r name; do echo "$name ./$(realpath --relative-to=. "${file%/*}")"; done
+done)
+[ -n "$tests" ] || { echo "$0: no conformance test matches in $*" >&2; exit 1; }
+
+names=$(echo "$tests" | cut -d' ' -f1 | sort -u | paste -sd'|')
+packages=$(echo "$tests" | cut -d' ' -f2 | sort -u)
+exec go test -tags conformance -race -count=1 -timeout 20m -run "^($names)\$" ${TESTFLAGS:-} $packages
