@@ -122,14 +122,19 @@ func WriteFile(path, content string) error {
 func Wait(ctx context.Context, what string, check func(context.Context) error) error {
 	ctx, cancel := bounded(ctx)
 	defer cancel()
+	var last error
 	for {
 		err := check(ctx)
 		if err == nil {
 			return nil
 		}
+		// A check that was cut short says less than the one before it.
+		if last == nil || ctx.Err() == nil || !errors.Is(err, ctx.Err()) {
+			last = err
+		}
 		select {
 		case <-ctx.Done():
-			return fmt.Errorf("waiting for %s: %w: %w", what, context.Cause(ctx), err)
+			return fmt.Errorf("waiting for %s: %w: %w", what, context.Cause(ctx), last)
 		case <-time.After(50 * time.Millisecond):
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 )
 
@@ -43,8 +42,7 @@ func (f *Fleet) Master(impl Impl, transport Transport, settings Config) (*Master
 		"pillar_roots": Config{"base": []string{m.PillarRoot}},
 		// Each Python worker is a process that loads all of Salt. Python
 		// raises fewer than three to three when peer publishing is on.
-		"worker_threads":       2,
-		"worker_pools_enabled": false,
+		"worker_threads": 2,
 	}, settings)
 	if err != nil {
 		return nil, err
@@ -105,9 +103,8 @@ func (m *Master) WaitPing(ctx context.Context, minions ...*Minion) error {
 		return ids
 	}
 	return m.Wait(ctx, "minions to answer "+m.String(), func(ctx context.Context) error {
-		// A minion that has yet to subscribe misses the job. Asking again is
-		// quicker than the search for it that follows the timeout.
-		r, err := m.Run(ctx, "salt", "--out=json", "-t", strconv.Itoa(pingSeconds), "-L", strings.Join(silent(), ","), "test.ping")
+		// A minion that has yet to subscribe misses the job, and is asked again.
+		r, err := m.Run(ctx, "salt", "--out=json", "-t", "2", "-L", strings.Join(silent(), ","), "test.ping")
 		if err != nil {
 			return err
 		}
@@ -120,8 +117,6 @@ func (m *Master) WaitPing(ctx context.Context, minions ...*Minion) error {
 		return nil
 	})
 }
-
-const pingSeconds = 3
 
 // Minion is a salt-minion.
 type Minion struct {
