@@ -1,0 +1,147 @@
+package pki
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/brine/brine/core/channel"
+	"github.com/brine/brine/daemons/internal/pyre"
+	"github.com/brine/brine/framing/value"
+)
+
+func newGate(t *testing.T, p Policy) *Gate {
+	g := &Gate{Dir: NewDir(t.TempDir()), Policy: p, Log: quiet}
+	if err := g.Init(); err != nil {
+		t.Fatal(err)
+	}
+	return g
+}
+
+func write(t *testing.T, path, text string, mode os.FileMode) string {
+	t.Helper()
+	for _, err := range []error{os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), mode), os.Chmod(path, mode)} {
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	return path
+}
+
+func age(t *testing.T, path string) {
+	t.Helper()
+	if err := os.Chtimes(path, time.Time{}, time.Now().Add(-time.Hour)); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func wantVerdict(t *testing.T, g *Gate, id string, key int, want channel.Verdict, grains ...any) {
+	t.Helper()
+	got, err := g.Admit(t.Context(), channel.Applicant{ID: id, Key: keys[key].Public(), Grains: value.NewMap(grains...)})
+	if got != want || err != nil {
+		t.Errorf("%s: verdict %d, %v; want %d", id, got, err, want)
+	}
+}
+
+func TestAutosignAndAutoreject(t *testing.T) {
+	t.Cleanup(pyre.StopClock)
+	etc := t.TempDir()
+	write(t, filepath.Join(etc, "grains", "uuid"), "# known hosts\n\n1234\n", 0o644)
+	g := newGate(t, Policy{MaxPending: 100, Autosign: Autosign{
+		AcceptFile: write(t, filepath.Join(etc, "sign"), "\ufeffweb*\r\n# db1\r\ncache[0-9]+", 0o644),
+		RejectFile: write(t, filepath.Join(etc, "reject"), "web-old\n", 0o644),
+		GrainsDir:  filepath.Join(etc, "grains"),
+		StubLife:   time.Minute,
+	}})
+	wantVerdict(t, g, "web1", 0, channel.Accepted)
+	wantVerdict(t, g, "web1", 1, channel.Denied)
+	wantVerdict(t, g, "cache12", 0, channel.Accepted)
+	wantVerdict(t, g, "web-old", 0, channel.Rejected)
+	wantVerdict(t, g, "db1", 0, channel.Pending)
+	wantVerdict(t, g, "db2", 0, channel.Accepted, "uuid", 1234)
+	wantVerdict(t, g, "db3", 0, channel.Pending, "uuid", "")
+	wantVerdict(t, g, "db4", 0, channel.Pending, "../sign", "web*")
+
+	stub := write(t, filepath.Join(g.path, stubFolder, "db1"), "", 0o600)
+	wantVerdict(t, g, "db1", 0, channel.Accepted)
+	if _, err := os.Stat(stub); err == nil {
+		t.Error("the stub can be used again")
+	}
+	age(t, write(t, filepath.Join(g.path, stubFolder, "db5"), "", 0o600))
+	wantVerdict(t, g, "db5", 0, channel.Pending)
+
+	write(t, g.Policy.Autosign.AcceptFile, "*", 0o666)
+	wantVerdict(t, g, "db6", 0, channel.Pending)
+}
+
+func TestOpenModeReplacesKeys(t *testing.T) {
+	g := newGate(t, Policy{Open: true})
+	wantVerdict(t, g, "web", 0, channel.Accepted)
+	wantVerdict(t, g, "web", 1, channel.Accepted)
+	if !g.Accepted("web").Equal(keys[1].Public()) {
+		t.Error("the first key is still on file")
+	}
+}
+
+func TestAFullMasterFilesNothing(t *testing.T) {
+	g := newGate(t, Policy{MaxPending: 2, HasRoom: func(_ context.Context, id string) bool { return id != "late" }})
+	wantVerdict(t, g, "late", 0, channel.Full)
+	wantVerdict(t, g, "a", 0, channel.Pending)
+	wantVerdict(t, g, "b", 0, channel.Pending)
+	wantVerdict(t, g, "c", 0, channel.Full)
+	wantVerdict(t, g, "a", 0, channel.Pending)
+	if got := must(g.List(Pending)); len(got) != 2 {
+		t.Errorf("pending: %v", got)
+	}
+}
+
+func TestOutsideEditsCountAtOnce(t *testing.T) {
+	g := newGate(t, Policy{AutoAccept: true})
+	path := filepath.Join(g.path, "minions", "web")
+	age(t, write(t, path, keys[0].Public().PEM(), 0o644))
+	if first := g.Accepted("web"); !first.Equal(keys[0].Public()) || g.Accepted("web") != first {
+		t.Error("an unchanged key is not served from memory")
+	}
+	write(t, path, keys[1].Public().PEM(), 0o644)
+	if !g.Accepted("web").Equal(keys[1].Public()) {
+		t.Error("a key rewritten in place was missed")
+	}
+	write(t, path, "damaged", 0o644)
+	wantVerdict(t, g, "web", 0, channel.Denied)
+	if g.Accepted("web") != nil || g.Accepted("../minions/web") != nil {
+		t.Error("a damaged key or a path was accepted")
+	}
+}
+
+func TestKeyPairsAreKeptInBothLayouts(t *testing.T) {
+	dir := t.TempDir()
+	if name := MasterKeyName(dir, "host_master"); name != "master" {
+		t.Errorf("new pair is called %q", name)
+	}
+	key := must(KeyPair(dir, "host", 1024))
+	if name := MasterKeyName(dir, "host_master"); name != "host" || !must(KeyPair(dir, name, 1024)).Public().Equal(key.Public()) {
+		t.Errorf("pair %q is not the one made before", name)
+	}
+	if !must(ReadPublicKey(filepath.Join(dir, "host.pub"))).Equal(key.Public()) {
+		t.Error("the public file does not match")
+	}
+	damaged := write(t, filepath.Join(dir, "master.pem"), "damaged", 0o600)
+	if _, err := KeyPair(dir, "master", 1024); err == nil || string(must(os.ReadFile(damaged))) != "damaged" {
+		t.Errorf("a damaged key must be reported and left alone: %v", err)
+	}
+}
+
+func TestARotationRequestIsTakenOnce(t *testing.T) {
+	dir := t.TempDir()
+	if err := RequestRotation(dir, "host_master"); err != nil {
+		t.Fatal(err)
+	}
+	if info := must(os.Stat(filepath.Join(dir, ".dfn"))); info.Mode() != 0o400 {
+		t.Errorf("a Python master ignores mode %v", info.Mode())
+	}
+	if !must(TakeRotationRequest(dir)) || must(TakeRotationRequest(dir)) {
+		t.Error("want true, then false")
+	}
+}
