@@ -1,0 +1,202 @@
+package event
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"log/slog"
+	"net"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/brine/brine/core/bus"
+	"github.com/brine/brine/core/internal/intake"
+	"github.com/brine/brine/framing/ipc"
+	"github.com/brine/brine/framing/value"
+)
+
+const (
+	readBuffer = 16 << 10 // takes many events in one system call
+	drainTime  = 2 * time.Second
+)
+
+// Config configures a Server. A zero limit takes its default.
+type Config struct {
+	PubPath, PullPath string      // their folder must exist
+	Mode              fs.FileMode // of both sockets; 0600
+	PubMode           fs.FileMode // of the pub socket, if it differs
+	Framing           ipc.Framing // of what listeners get
+	Log               *slog.Logger
+
+	// Bus bounds what waits for listeners, and its OnDrop is told of each that
+	// is cut. Its WriteTimeout also bounds a sender's pause within an event.
+	Bus bus.Config
+
+	MaxEventSize   int // above which Fire trims; DefaultMaxSize
+	MaxConnections int // on each socket; 4,096
+	MaxHeldBytes   int // by part-read events; 64 MiB, and at least one frame
+}
+
+// Stats is a snapshot of a Server.
+type Stats struct {
+	bus.Stats
+	Malformed uint64 // events and frames refused from senders
+}
+
+// A Server is the daemon's end of a bus. It is safe for concurrent use.
+type Server struct {
+	cfg       Config
+	log       *intake.Log
+	bus       *bus.Publisher
+	budget    *intake.Budget
+	pull      net.Listener
+	door      *door
+	malformed atomic.Uint64
+	closing   sync.Once
+}
+
+// Listen binds both sockets. It takes over ones that a dead process left, and
+// fails with [ErrInUse] for a live one. Follow it with Serve or Close.
+func Listen(cfg Config) (*Server, error) {
+	if err := checkSystem(); err != nil {
+		return nil, err
+	}
+	cfg.Mode = cmp.Or(cfg.Mode, 0o600)
+	cfg.MaxConnections = cmp.Or(max(cfg.MaxConnections, 0), 4096)
+	cfg.Bus.WriteTimeout = cmp.Or(max(cfg.Bus.WriteTimeout, 0), bus.DefaultWriteTimeout)
+	s := &Server{cfg: cfg, log: intake.NewLog(cfg.Log)}
+	limits := cfg.Bus
+	limits.OnDrop = s.dropped
+	s.bus = bus.New(limits)
+	s.cfg.MaxEventSize = min(cmp.Or(max(cfg.MaxEventSize, 0), DefaultMaxSize), s.bus.MaxFrame()-ipc.Overhead)
+	s.budget = intake.NewBudget(max(cmp.Or(cfg.MaxHeldBytes, 64<<20), s.bus.MaxFrame()), s.bus.MaxFrame())
+
+	pub, err := listen(cfg.PubPath, cmp.Or(cfg.PubMode, cfg.Mode))
+	if err != nil {
+		return nil, err
+	}
+	if s.door, err = newDoor(pub, s); err != nil {
+		pub.Close()
+		return nil, err
+	}
+	if s.pull, err = listen(cfg.PullPath, cfg.Mode); err != nil {
+		s.door.close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// Serve runs the bus until ctx ends, and then does what Close does.
+func (s *Server) Serve(ctx context.Context) error {
+	defer s.Close()
+	s.door.start()
+	return intake.Accept(ctx, s.pull, s.cfg.MaxConnections, s.log, s.receive)
+}
+
+// Close removes both sockets, gives listeners two seconds to take what is
+// queued, and waits for their connections to end. Serve calls it; call it
+// yourself for a server that is never served. It may be called more than once.
+func (s *Server) Close() {
+	s.closing.Do(func() {
+		s.pull.Close()
+		s.door.close()
+		ctx, cancel := context.WithTimeout(context.Background(), drainTime)
+		defer cancel()
+		if s.bus.Shutdown(ctx) != nil {
+			s.log.Warn("Some event listeners had not taken their events at shutdown")
+		}
+		s.door.wg.Wait()
+	})
+}
+
+// Fire stamps an event and publishes it, without waiting for any listener.
+func (s *Server) Fire(tag string, data *value.Map) error {
+	body, err := Encode(Event{Tag: tag, Data: data}, time.Now(), s.cfg.MaxEventSize)
+	if err != nil {
+		return err
+	}
+	s.door.admit()
+	return s.publish(body)
+}
+
+// Subscribe returns a listener inside this process, which gets every event from
+// now on under the same limits as any other. The name is for logs and OnDrop.
+// Close it when it is no longer read, or it holds up the server's Close.
+func (s *Server) Subscribe(name string) (*Listener, error) {
+	sub, err := s.bus.Subscribe(name, nil, nil)
+	if err != nil {
+		return nil, err
+	}
+	return &Listener{from: &localStream{sub: sub, skip: len(ipc.AppendHeader(nil, s.cfg.Framing, nil, 0))}}, nil
+}
+
+// Stats returns the server's present state and its counters.
+func (s *Server) Stats() Stats { return Stats{Stats: s.bus.Stats(), Malformed: s.malformed.Load()} }
+
+func (s *Server) publish(body []byte) error {
+	return s.bus.Publish(ipc.AppendBytes(nil, s.cfg.Framing, body))
+}
+
+func (s *Server) dropped(name string, reason error) {
+	s.log.Warn("Dropped an event listener", "listener", name, "reason", reason)
+	if s.cfg.Bus.OnDrop != nil {
+		s.cfg.Bus.OnDrop(name, reason)
+	}
+}
+
+// receive publishes what one sender writes. A bad event inside a sound frame
+// costs only itself; a bad frame costs the connection.
+func (s *Server) receive(ctx context.Context, conn net.Conn) error {
+	src := intake.NewSource(ctx, conn, s.cfg.Bus.WriteTimeout)
+	defer src.Close()
+	src.Claim = s.budget.Claim()
+	defer src.Claim.Release()
+	r := ipc.NewReader(admitting{src, s.door}, ipc.Options{
+		MaxBytes: s.bus.MaxFrame(), IdleBytes: readBuffer, Reserve: src.Reserve,
+	})
+	src.Begun = r.Begun
+	for {
+		f, err := r.Next()
+		if err != nil {
+			if ctx.Err() == nil && !errors.Is(err, io.EOF) {
+				s.malformed.Add(1)
+			}
+			return err
+		}
+		if err := s.forward(f); err != nil {
+			s.malformed.Add(1)
+			s.log.Warn("Refused an event", "reason", err)
+		}
+		src.Claim.Release()
+	}
+}
+
+func (s *Server) forward(f ipc.Frame) error {
+	body, ok := f.Body.Bytes()
+	if !ok {
+		return fmt.Errorf("%w: the frame's body is not bytes", ErrMalformed)
+	}
+	if _, _, err := split(body); err != nil {
+		return err
+	}
+	return s.publish(body)
+}
+
+// admitting lets waiting listeners in after each read, and so before any event
+// that was sent after they connected.
+type admitting struct {
+	src  io.Reader
+	door *door
+}
+
+func (a admitting) Read(p []byte) (int, error) {
+	n, err := a.src.Read(p)
+	if n > 0 {
+		a.door.admit()
+	}
+	return n, err
+}

@@ -1,0 +1,137 @@
+package intake
+
+import (
+	"container/list"
+	"context"
+	"sync"
+	"time"
+)
+
+const (
+	freeBytes  = 4 << 10  // a message up to this size is never counted or held up
+	smallBytes = 64 << 10 // one up to this size may use the share kept from larger ones
+)
+
+// A Budget bounds the bytes that messages hold, from their first byte until
+// they have been dealt with.
+//
+// Half-read messages could fill a plain pool and wait for each other for ever.
+// So room for one message of the largest size is set aside, and lent whole to
+// one waiter at a time, which can then always finish.
+type Budget struct {
+	smallLimit, largeLimit int // of used, for a message of either size
+
+	mu           sync.Mutex
+	used         int       // apart from what is set aside
+	finisher     *Claim    // who has what is set aside
+	small, large list.List // of waiting *Claim, oldest first
+}
+
+// NewBudget returns a budget of total bytes for messages of at most largest,
+// which is no more than total.
+func NewBudget(total, largest int) *Budget {
+	shared := total - largest
+	return &Budget{smallLimit: shared, largeLimit: shared - shared/8}
+}
+
+// A Claim is one message's part of a budget. One goroutine uses it at a time.
+type Claim struct {
+	budget *Budget
+	size   int       // granted; 0 if the budget does not know of it
+	since  time.Time // when size was granted
+
+	// Guarded by budget.mu.
+	counted int // in budget.used
+	want    int
+	granted chan struct{}
+}
+
+// Claim returns an empty claim.
+func (b *Budget) Claim() *Claim { return &Claim{budget: b} }
+
+// Grow raises the claim to size, waiting for room or for the end of ctx. After
+// an error the claim must still be released.
+func (c *Claim) Grow(ctx context.Context, size int) error {
+	if size <= max(c.size, freeBytes) {
+		return nil
+	}
+	b, granted := c.budget, make(chan struct{})
+	queue := &b.large
+	if size <= smallBytes {
+		queue = &b.small
+	}
+	c.size = size
+	b.mu.Lock()
+	if b.finisher == c {
+		b.mu.Unlock()
+		c.since = time.Now()
+		return nil
+	}
+	c.want, c.granted = size, granted
+	place := queue.PushBack(c)
+	b.grant()
+	b.mu.Unlock()
+	select {
+	case <-granted:
+		c.since = time.Now()
+		return nil
+	case <-ctx.Done():
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		queue.Remove(place)
+		return ctx.Err()
+	}
+}
+
+// Release gives everything back and leaves the claim empty.
+func (c *Claim) Release() {
+	if c.size == 0 {
+		return
+	}
+	b := c.budget
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.used -= c.counted
+	c.size, c.counted = 0, 0
+	if b.finisher == c {
+		b.finisher = nil
+	}
+	b.grant()
+}
+
+// hogging reports whether others wait while c has not filled, in the time
+// given, the room that it was last granted.
+func (c *Claim) hogging(limit time.Duration) bool {
+	if c.size == 0 || time.Since(c.since) < limit {
+		return false
+	}
+	c.budget.mu.Lock()
+	defer c.budget.mu.Unlock()
+	return c.budget.small.Len()+c.budget.large.Len() > 0
+}
+
+// grant serves every waiter that can be served. The caller holds mu.
+func (b *Budget) grant() {
+	for b.grantFirst(&b.small, b.smallLimit) || b.grantFirst(&b.large, b.largeLimit) {
+	}
+}
+
+func (b *Budget) grantFirst(queue *list.List, limit int) bool {
+	first := queue.Front()
+	if first == nil {
+		return false
+	}
+	c := first.Value.(*Claim)
+	counted := c.want
+	if b.used-c.counted+counted > limit {
+		if b.finisher != nil {
+			return false
+		}
+		b.finisher, counted = c, 0
+	}
+	b.used += counted - c.counted
+	c.counted = counted
+	queue.Remove(first)
+	close(c.granted)
+	return true
+}

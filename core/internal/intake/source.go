@@ -1,0 +1,101 @@
+package intake
+
+import (
+	"context"
+	"errors"
+	"net"
+	"os"
+	"time"
+)
+
+// The reasons for which a Source gives up on its peer.
+var (
+	ErrStalled = errors.New("the peer stopped in the middle of a message")
+	ErrSilent  = errors.New("the peer stopped answering heartbeats")
+	ErrHogging = errors.New("the peer sent a large message too slowly while others waited")
+)
+
+// Past is a deadline that interrupts a read or write.
+var Past = time.Unix(1, 0)
+
+// A Source reads a connection for a frame reader, and owns its read deadline.
+// Its fields belong to the goroutine that reads.
+type Source struct {
+	// Begun reports whether the peer owes more bytes. While it is nil, as
+	// during a handshake, the peer always does.
+	Begun func() bool
+	// Claim, if set, is what the current message holds.
+	Claim *Claim
+	// Ping, if set, is called after each Interval of silence between messages,
+	// and reading fails after Timeout of it.
+	Ping              func() error
+	Interval, Timeout time.Duration
+
+	ctx     context.Context
+	conn    net.Conn
+	stall   time.Duration
+	release func()
+}
+
+// NewSource returns a source that fails when ctx ends, or when the peer owes
+// bytes and sends none for stall. The caller must call Close.
+func NewSource(ctx context.Context, conn net.Conn, stall time.Duration) *Source {
+	// Setting a deadline fails only on a closed connection, which blocks nobody.
+	release := OnDone(ctx, func() { _ = conn.SetReadDeadline(Past) })
+	return &Source{ctx: ctx, conn: conn, stall: stall, release: release}
+}
+
+// Close stops watching the context. It leaves the connection open.
+func (s *Source) Close() { s.release() }
+
+// Reserve grows Claim, for a frame reader's option of that name.
+func (s *Source) Reserve(size int) error { return s.Claim.Grow(s.ctx, size) }
+
+func (s *Source) Read(p []byte) (int, error) {
+	if s.Begun == nil || s.Begun() {
+		if s.Claim != nil && s.Claim.hogging(s.stall) {
+			return 0, ErrHogging
+		}
+		n, err := s.read(p, time.Now().Add(s.stall))
+		if errors.Is(err, os.ErrDeadlineExceeded) {
+			err = ErrStalled
+		}
+		return n, err
+	}
+	if s.Ping == nil {
+		return s.read(p, time.Time{})
+	}
+	// Only time spent listening counts, not time spent getting a ping out.
+	for left := s.Timeout; ; {
+		wait := min(s.Interval, left)
+		n, err := s.read(p, time.Now().Add(wait))
+		if !errors.Is(err, os.ErrDeadlineExceeded) {
+			return n, err
+		}
+		if left -= wait; left == 0 {
+			return 0, ErrSilent
+		}
+		if err := s.Ping(); err != nil {
+			return 0, err
+		}
+	}
+}
+
+// read sets the deadline before it looks at the context, whose end expires the
+// deadline: in this order neither can be missed.
+func (s *Source) read(p []byte, deadline time.Time) (int, error) {
+	if err := s.conn.SetReadDeadline(deadline); err != nil {
+		return 0, err
+	}
+	if err := s.ctx.Err(); err != nil {
+		return 0, err
+	}
+	n, err := s.conn.Read(p)
+	if n > 0 {
+		return n, nil // an error that came with it comes again
+	}
+	if s.ctx.Err() != nil {
+		return 0, s.ctx.Err()
+	}
+	return 0, err
+}

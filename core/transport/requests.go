@@ -1,0 +1,209 @@
+package transport
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/brine/brine/core/internal/intake"
+	"github.com/brine/brine/framing/ipc"
+	"github.com/brine/brine/framing/zmtp"
+)
+
+const (
+	packedNil       = "\xc0"
+	packedEmptyText = "\xa0" // Salt's reply when a handler fails
+
+	// lingerTime is how long a peer has to take its last reply at shutdown.
+	lingerTime = time.Second
+)
+
+// A Request is one message to the master's request port.
+type Request struct {
+	Payload []byte // the handler's to keep; on ZeroMQ it need not be msgpack
+	Remote  net.Addr
+}
+
+// A Handler returns the packed reply to a request; an empty one is sent as nil.
+// It runs on a goroutine of its own. Its context ends when the peer hangs up,
+// or when shutdown has waited DrainTimeout for it.
+type Handler func(ctx context.Context, req Request) []byte
+
+type requestServer struct {
+	cfg    ServerConfig
+	handle Handler
+	log    *intake.Log
+	budget *intake.Budget
+}
+
+// ServeRequests answers requests on ln until ctx ends, and closes ln. It then
+// reads no more, lets running handlers finish and writes their replies, and
+// returns nil once everything it started has ended.
+func ServeRequests(ctx context.Context, ln net.Listener, cfg ServerConfig, handle Handler) error {
+	if err := cfg.prepare(); err != nil {
+		ln.Close()
+		return err
+	}
+	s := &requestServer{
+		cfg: cfg, handle: handle, log: intake.NewLog(cfg.Log),
+		budget: intake.NewBudget(cfg.MaxHeldBytes, cfg.MaxRequestBytes),
+	}
+	return intake.Accept(ctx, ln, cfg.MaxConnections, s.log, s.serve)
+}
+
+// A requestConn is one peer of the request port. Its own goroutine reads, and
+// starts and joins one more for each request.
+type requestConn struct {
+	*requestServer
+	raw, conn net.Conn
+	src       *intake.Source
+
+	ctx    context.Context // of handlers; outlasts the server's while draining
+	cancel context.CancelCauseFunc
+	slots  chan struct{} // one for each request in flight
+	wg     sync.WaitGroup
+
+	writing sync.Mutex
+}
+
+func (s *requestServer) serve(ctx context.Context, raw net.Conn) error {
+	conn, err := s.cfg.secure(ctx, raw)
+	if err != nil {
+		return err
+	}
+	c := &requestConn{requestServer: s, raw: raw, conn: conn, slots: make(chan struct{}, s.cfg.MaxInFlight)}
+	c.ctx, c.cancel = context.WithCancelCause(context.WithoutCancel(ctx))
+	c.src = intake.NewSource(ctx, conn, s.cfg.StallTimeout)
+	c.src.Claim = s.budget.Claim()
+	if s.cfg.Kind == ZeroMQ {
+		err = c.readZMTP(ctx)
+	} else {
+		err = c.readTCP(ctx)
+	}
+	c.src.Claim.Release()
+	c.src.Close()
+	if ctx.Err() != nil {
+		c.drain()
+	}
+	c.cut(err)
+	c.wg.Wait()
+	return context.Cause(c.ctx)
+}
+
+func (c *requestConn) readTCP(ctx context.Context) error {
+	r := ipc.NewReader(c.src, ipc.Options{MaxBytes: c.cfg.MaxRequestBytes, Reserve: c.src.Reserve})
+	c.src.Begun = r.Begun
+	for {
+		f, err := r.Next()
+		if err != nil {
+			return err
+		}
+		header := func(size int) []byte { return ipc.AppendHeader(nil, ipc.Bare, f.Head, size) }
+		if err := c.start(ctx, f.Body, header); err != nil {
+			return err
+		}
+	}
+}
+
+func (c *requestConn) readZMTP(ctx context.Context) error {
+	r := zmtp.NewReader(c.src, zmtp.Options{MaxBytes: c.cfg.MaxRequestBytes, Reserve: c.src.Reserve})
+	greeting, err := greet(ctx, c.conn, r, c.cfg.StallTimeout, "REQ", "DEALER")
+	if err != nil {
+		return err
+	}
+	if err := c.send(zmtp.AppendReady(nil, "ROUTER"), nil); err != nil {
+		return err
+	}
+	c.src.Begun = r.Begun
+	if greeting.Heartbeats() {
+		c.src.Interval, c.src.Timeout = c.cfg.HeartbeatInterval, c.cfg.HeartbeatTimeout
+		c.src.Ping = func() error { return c.send(zmtp.AppendPing(nil), nil) }
+	}
+	for {
+		m, err := r.Next()
+		if err != nil {
+			return err
+		}
+		if last := len(m.Parts) - 1; last >= 0 {
+			// What precedes the payload is the peer's envelope, and goes back.
+			var envelope []byte
+			for _, part := range m.Parts[:last] {
+				envelope = append(zmtp.AppendHeader(envelope, len(part), true), part...)
+			}
+			err = c.start(ctx, m.Parts[last], func(size int) []byte { return zmtp.AppendHeader(envelope, size, false) })
+		} else if pong := m.Pong(); pong != nil {
+			err = c.send(pong, nil)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// start hands a request to its own goroutine, once the connection has a slot.
+func (c *requestConn) start(ctx context.Context, payload []byte, header func(size int) []byte) error {
+	select {
+	case c.slots <- struct{}{}:
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-c.ctx.Done():
+		return c.ctx.Err()
+	}
+	claim := c.src.Claim
+	c.src.Claim = c.budget.Claim()
+	c.wg.Go(func() {
+		defer func() { <-c.slots }()
+		defer claim.Release()
+		reply := c.answer(payload)
+		if len(reply) == 0 {
+			reply = []byte(packedNil)
+		}
+		if err := c.send(header(len(reply)), reply); err != nil {
+			c.cut(fmt.Errorf("writing a reply: %w", err))
+		}
+	})
+	return nil
+}
+
+func (c *requestConn) answer(payload []byte) (reply []byte) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			c.log.Warn("A request handler panicked", "panic", cause, "stack", string(debug.Stack()))
+			reply = []byte(packedEmptyText)
+		}
+	}()
+	return c.handle(c.ctx, Request{Payload: payload, Remote: c.raw.RemoteAddr()})
+}
+
+func (c *requestConn) send(header, body []byte) error {
+	c.writing.Lock()
+	defer c.writing.Unlock()
+	return write(c.ctx, c.conn, c.cfg.StallTimeout, header, body)
+}
+
+// cut ends the connection and its handlers' context. The first reason stays.
+func (c *requestConn) cut(reason error) {
+	c.cancel(reason)
+	c.raw.Close()
+}
+
+// drain gives the requests in flight DrainTimeout to be answered.
+func (c *requestConn) drain() {
+	if len(c.slots) == 0 {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), c.cfg.DrainTimeout)
+	defer cancel()
+	defer intake.OnDone(ctx, func() { c.cut(ctx.Err()) })()
+	c.wg.Wait()
+	// Closing with bytes unread resets the connection, which can destroy a
+	// reply that is still on its way. So let the peer close first.
+	tcp, ok := c.raw.(*net.TCPConn)
+	if ok && tcp.CloseWrite() == nil && tcp.SetReadDeadline(time.Now().Add(lingerTime)) == nil {
+		_, _ = io.Copy(io.Discard, struct{ io.Reader }{tcp}) // any end will do
+	}
+}
