@@ -42,7 +42,10 @@ func (f *Fleet) Start(c Command, stdout, stderr io.Writer) (*Process, error) {
 	// prlimit sets the watchdog's tag and then becomes the program.
 	cmd := exec.Command("prlimit", append([]string{"--locks=" + f.watchdog.tag + ":", "--", path}, c.Args...)...)
 	cmd.Dir = f.Root
-	cmd.Env = append(append(cmd.Environ(), "PYTHONWARNINGS=ignore", "PYTHONUNBUFFERED=1"), c.Env...)
+	// The grains look up the host's own name. With no attempts allowed, the C
+	// library answers from /etc/hosts and asks no name server.
+	cmd.Env = append(cmd.Environ(), "RES_OPTIONS=attempts:0", "PYTHONWARNINGS=ignore", "PYTHONUNBUFFERED=1")
+	cmd.Env = append(cmd.Env, c.Env...)
 	cmd.Stdout, cmd.Stderr = stdout, stderr
 	if c.Stdin != "" {
 		cmd.Stdin = strings.NewReader(c.Stdin)

@@ -31,6 +31,12 @@ func (f *Fleet) Master(impl Impl, transport Transport, settings Config) (*Master
 		Transport: transport, PublishPort: publish, RetPort: ret,
 		FileRoot: filepath.Join(srv, "salt"), PillarRoot: filepath.Join(srv, "pillar"),
 	}
+	// Python 3008 serves no pillar over TLS with its worker pools on, and
+	// nothing over ZeroMQ with them off.
+	pools := Config{}
+	if transport == TLS {
+		pools["worker_pools_enabled"] = false
+	}
 	var err error
 	m.Daemon, err = f.newDaemon(impl, "master", Addr(ret), transport, Config{
 		"id":           "master",
@@ -43,7 +49,7 @@ func (f *Fleet) Master(impl Impl, transport Transport, settings Config) (*Master
 		// Each Python worker is a process that loads all of Salt. Python
 		// raises fewer than three to three when peer publishing is on.
 		"worker_threads": 2,
-	}, settings)
+	}, pools, settings)
 	if err != nil {
 		return nil, err
 	}
