@@ -60,19 +60,19 @@ func killTree(leader int) (settle func()) {
 			}
 		}
 	}
-	delete(found, leader)
 	for _, p := range found {
 		if _, exists := p.refresh(); exists {
 			_ = syscall.Kill(p.pid, syscall.SIGKILL)
 		}
 	}
 	_ = syscall.Kill(-leader, syscall.SIGKILL)
-	return func() { awaitEnd(found) }
+	return func() { awaitEnd(found, leader) }
 }
 
 // awaitEnd waits until none of the killed is running, and reaps those that fell
-// to this process, as orphans do when it is a container's first.
-func awaitEnd(killed map[int]process) {
+// to this process, as orphans do when it is a container's first. The leader
+// is left for its owner.
+func awaitEnd(killed map[int]process, leader int) {
 	deadline := time.Now().Add(settleTime)
 	for _, p := range killed {
 		for time.Now().Before(deadline) {
@@ -83,7 +83,7 @@ func awaitEnd(killed map[int]process) {
 		}
 	}
 	for _, p := range killed {
-		if _, exists := p.refresh(); exists {
+		if _, exists := p.refresh(); exists && p.pid != leader {
 			collect(p.pid)
 		}
 	}
