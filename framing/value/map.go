@@ -16,7 +16,7 @@ const indexFrom = 12
 // such as 1, 1.0 and True, are one key. A nil *Map reads as empty.
 type Map struct {
 	entries []entry
-	index   map[any]int // hashKey to position; nil while the map is small
+	index   map[any]int // hashKey to position; nil while the keys are few and scannable
 }
 
 type entry struct{ key, val any }
@@ -74,7 +74,7 @@ func (m *Map) Set(key, val any) {
 	switch {
 	case m.index != nil:
 		m.index[hashKey(key)] = len(m.entries) - 1
-	case len(m.entries) >= indexFrom:
+	case len(m.entries) >= indexFrom || !scannable(key):
 		m.index = make(map[any]int, cap(m.entries))
 		m.reindex(0)
 	}
@@ -169,14 +169,29 @@ func Hashable(v any) bool {
 	return true
 }
 
-// spelledKey stands in for keys that Go cannot compare with ==.
-type spelledKey string
+// scannable reports whether key's hashKey costs nothing. A scan works that out
+// for each entry at each lookup, so one large key would make them all slow.
+func scannable(key any) bool {
+	switch key.(type) {
+	case nil, string, int64, bool:
+		return true
+	}
+	return false
+}
+
+// These stand in for keys that Go cannot compare with ==.
+type (
+	bytesKey   string
+	spelledKey string
+)
 
 // hashKey maps keys that Python holds equal to one comparable Go value.
 func hashKey(key any) any {
 	switch x := key.(type) {
-	case nil, string, int64:
+	case nil, string, int64, Ext:
 		return key
+	case []byte:
+		return bytesKey(x)
 	case bool:
 		if x {
 			return int64(1)
@@ -190,10 +205,13 @@ func hashKey(key any) any {
 	case Tuple:
 		parts := make([]string, len(x))
 		for i, item := range x {
-			if s, ok := hashKey(item).(spelledKey); ok {
-				parts[i] = string(s)
-			} else {
-				parts[i] = Repr(hashKey(item))
+			switch h := hashKey(item).(type) {
+			case spelledKey:
+				parts[i] = string(h)
+			case bytesKey:
+				parts[i] = Repr(item)
+			default:
+				parts[i] = Repr(h)
 			}
 		}
 		return spelledKey(strconv.Itoa(len(x)) + "(" + strings.Join(parts, ",") + ")")
