@@ -63,7 +63,7 @@ type prettyPrinter struct {
 // print writes v from column indent, leaving room for after more characters.
 func (p *prettyPrinter) print(v any, indent, after int, top bool) {
 	flat := value.Repr(v)
-	if length(flat) <= pageWidth-indent-after || !value.Truthy(v) {
+	if length(flat) <= pageWidth-indent-after || v == "" {
 		p.WriteString(flat)
 		return
 	}

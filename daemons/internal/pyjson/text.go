@@ -56,7 +56,7 @@ func (r *reader) escape() (rune, error) {
 		return 0, r.fail(`Invalid \escape`)
 	}
 	char, ok := codeUnit(r.src[r.pos:])
-	if !ok {
+	if !ok || r.pos+len(`\uXXXX`) == len(r.src) {
 		r.pos++
 		return 0, r.fail(`Invalid \uXXXX escape`)
 	}

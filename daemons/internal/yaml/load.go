@@ -47,7 +47,7 @@ func LoadPlain(src []byte) (any, error) { return (&builder{plain: true}).load(sr
 
 func (b *builder) load(src []byte) (any, error) {
 	root, err := parse(src)
-	if root == nil {
+	if root == nil || err != nil {
 		return nil, err
 	}
 	if err := checkTree(root); err != nil {

@@ -89,7 +89,7 @@ func (b *builder) scalar(tag, s string) (any, error) {
 	case tagFloat:
 		return parseFloat(s)
 	case tagBinary:
-		return parseBinary(s)
+		return b.parseBinary(s)
 	case tagMerge, tagValue:
 		return nil, fmt.Errorf("could not determine a constructor for the tag '%s': put %s in quotes", tag, s)
 	}
@@ -117,7 +117,7 @@ func parseInt(s string) (any, error) {
 	case strings.HasPrefix(digits, "0x"):
 		digits, base = digits[2:], 16
 	case strings.HasPrefix(digits, "0"):
-		base = 8
+		digits, base = strings.TrimPrefix(digits, "0o"), 8
 	}
 	if n, err := strconv.ParseInt(digits, base, 64); err == nil && !negative {
 		return n, nil
@@ -156,20 +156,27 @@ func parseFloat(s string) (any, error) {
 	return total, nil
 }
 
-// parseBinary skips whatever is not a base64 digit, and needs no padding.
-func parseBinary(s string) (any, error) {
-	digits := make([]byte, 0, len(s))
+// parseBinary skips whatever is not base64. Salt pads the text to a multiple of
+// four characters, counting those that are then skipped.
+func (b *builder) parseBinary(s string) (any, error) {
+	digits, padding := make([]byte, 0, len(s)), 0
 	for _, c := range []byte(s) {
+		isDigit := c >= 'a' && c <= 'z' || c >= 'A' && c <= 'Z' || c >= '0' && c <= '9' || c == '+' || c == '/'
 		switch {
-		case c >= 0x80:
-			return nil, errors.New("failed to decode base64 data: it is not ASCII")
-		case c >= 'a' && c <= 'z', c >= 'A' && c <= 'Z', c >= '0' && c <= '9', c == '+', c == '/':
+		case c >= 0x80, isDigit && padding > 0:
+			return nil, errors.New("failed to decode base64 data: it is not ASCII, or goes on after its padding")
+		case isDigit:
 			digits = append(digits, c)
+		case c == '=':
+			padding++
 		}
 	}
+	if !b.plain {
+		padding += -len(s) & 3
+	}
 	data, err := base64.RawStdEncoding.AppendDecode([]byte{}, digits)
-	if err != nil {
-		return nil, fmt.Errorf("failed to decode base64 data: %w", err)
+	if err != nil || padding < -len(digits)&3 {
+		return nil, errors.New("failed to decode base64 data: incorrect padding")
 	}
 	return data, nil
 }
