@@ -66,7 +66,13 @@ func (t *translator) alternatives(depth int) (string, error) {
 			return "", err
 		}
 		t.skipIgnored()
-		switch q := t.quantifier(); {
+		q := t.quantifier()
+		if q != "" && strings.Contains(atom, "(?>") {
+			// The engine would fold (?>a*)* into one atomic loop, which cannot
+			// give back a round. A test that always holds keeps them apart.
+			atom = "(?:" + atom + `(?!\z.))`
+		}
+		switch {
 		case q == "":
 		case t.eat("?"):
 			atom += q + "?"
