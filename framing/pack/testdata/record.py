@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable
 from datetime import datetime
 
-import salt.payload  # type: ignore
+import salt.payload
 
 EDGES = [n + d for bits in (5, 7, 8, 15, 16, 31, 32, 63) for n in (2**bits, -(2**bits)) for d in (-1, 0)]
 VALUES: list[object] = [
