@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	"github.com/brine/brine/daemons/internal/target"
-	"github.com/brine/brine/framing/pack"
 	"github.com/brine/brine/framing/value"
 )
 
@@ -25,20 +24,12 @@ func BenchmarkGrainTargetOverFleet(b *testing.B) {
 	}
 	m, err := target.Compile("os:Deb*", "grain", "", nil)
 	check(b, err)
-	for name, lookup := range map[string]target.Lookup{
-		"memory": func(string, string) (pack.Raw, error) { return raw, nil },
-		"store": func(bank, id string) (pack.Raw, error) {
-			found, _, err := s.Data(b.Context(), bank, id)
-			return found, err
-		},
-	} {
-		b.Run(name, func(b *testing.B) {
-			for b.Loop() {
-				if got, _, err := m.Select(b.Context(), ids, lookup, false); len(got) != fleetSize {
-					b.Fatalf("selected %d, %v", len(got), err)
-				}
-			}
-		})
+	for b.Loop() {
+		lookup, stop := NewLookup(b.Context(), s)
+		got, _, err := m.Select(b.Context(), ids, lookup, false)
+		if stop(); len(got) != fleetSize {
+			b.Fatalf("selected %d, %v", len(got), err)
+		}
 	}
 }
 

@@ -18,7 +18,7 @@ import (
 func testStore(t *testing.T, open func(*testing.T) Store) {
 	for name, test := range map[string]func(*testing.T, Store){
 		"Jobs": testJobs, "Returns": testReturns, "Paging": testPaging, "Expiry": testExpiry,
-		"Data": testData, "UpdateData": testUpdateData, "Tokens": testTokens, "Refusals": testRefusals, "Close": testClose,
+		"Lookup": testLookup, "Data": testData, "UpdateData": testUpdateData, "Tokens": testTokens, "Refusals": testRefusals, "Close": testClose,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, open(t)) })
 	}
@@ -175,6 +175,27 @@ func testData(t *testing.T, s Store) {
 		}
 		_, _, err := s.Data(t.Context(), bank, "b")
 		wantError(t, err, ErrNotFound)
+	}
+}
+
+func testLookup(t *testing.T, s Store) {
+	has := func(id string) bool { return id[4]%3 != 0 && id < fmt.Sprintf("%05d", many) }
+	together(t, many, func(id string) error {
+		if !has(id) {
+			return nil
+		}
+		return s.PutData(t.Context(), Grains, id, packed(id), noon)
+	})
+	lookup, stop := NewLookup(t.Context(), s)
+	defer stop()
+	for i := range many/2 + 5 {
+		for _, n := range []int{2 * i, 2 * i, i} { // ahead, again and behind
+			id := fmt.Sprintf("%05d", n)
+			got, err := lookup(Grains, id)
+			if err != nil || has(id) != (got != nil) || has(id) && !slices.Equal(got, packed(id)) {
+				t.Fatalf("%s gave %q, %v", id, got, err)
+			}
+		}
 	}
 }
 

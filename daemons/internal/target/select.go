@@ -24,11 +24,12 @@ type Lookup func(bank, id string) (pack.Raw, error)
 // time, and only the top-level keys that the target reads are decoded.
 func (m *Matcher) Select(ctx context.Context, accepted []string, lookup Lookup, greedy bool) (minions, missing []string, err error) {
 	var s subject
+	stopped := ctx.Err
 	for _, id := range accepted {
 		if err := ctx.Err(); err != nil {
 			return nil, nil, err
 		}
-		s = subject{id: id, needs: &m.needs, lookup: lookup, greedy: greedy}
+		s = subject{id: id, stopped: stopped, needs: &m.needs, lookup: lookup, greedy: greedy}
 		if m.root(&s) != no {
 			minions = append(minions, id)
 		}
@@ -118,6 +119,7 @@ type subject struct {
 	err   error
 
 	// These are set when data comes from the master's cache.
+	stopped func() error
 	needs   *[bankCount]need
 	lookup  Lookup
 	greedy  bool

@@ -72,7 +72,11 @@ type search struct {
 	how comparison
 }
 
-func (s search) step() bool {
+// step counts one piece of work, and reports whether matching may go on.
+func (s *subject) step() bool {
+	if s.stopped != nil {
+		s.fail(s.stopped())
+	}
 	if s.steps++; s.steps > maxSteps {
 		s.fail(errTooCostly)
 	}

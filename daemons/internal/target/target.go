@@ -147,6 +147,9 @@ func idRegexp(pattern string) (expr, error) {
 		return nil, err
 	}
 	return func(s *subject) verdict {
+		if !s.step() {
+			return no
+		}
 		found, err := re.Match(s.id)
 		s.fail(err)
 		return verdictOf(found != nil)

@@ -169,8 +169,9 @@ func TestSelectReportsFailures(t *testing.T) {
 		t.Errorf("a failed lookup gave %v, %v", got, err)
 	}
 	ctx, cancel := context.WithCancel(t.Context())
-	cancel()
-	if _, _, err := m.Select(ctx, []string{"a"}, nil, true); !errors.Is(err, context.Canceled) {
+	defer cancel()
+	ending := func(string, string) (pack.Raw, error) { cancel(); return pack.Raw{0x80}, nil }
+	if _, _, err := m.Select(ctx, []string{"a"}, ending, true); !errors.Is(err, context.Canceled) {
 		t.Errorf("an ended context gave %v", err)
 	}
 }

@@ -7,13 +7,16 @@ import re
 import sys
 import warnings
 
-TOKENS = r"""
+TOKENS = (
+    r"""
 a a a b b c A é 😀 1 _ - , : . . ^ $ | | * * + + ? ? *? +? ?? { } {2} {,2} {1,} {2,1} {,}
 ( ) (a) (b*) (a|b) (?:a|) (?P<n>a) (?P<m>.) (?P=n) \1 \2 (?=a) (?!b) (?<=a) (?<!b)
 (?>a*) (?i:a) (?-i:a) (?s:.) (?a:\w) (?#x) (?(1)a|b) (?<n>a) \p{L} \z \G [ ] [ab] [^a]
 []a] [a-] [a-c] [c-a] [\d-] [\W] [a-z-[b]] [[:alpha:]] [\b] [\1] [^\S] \A \Z \b \B \d
 \D \s \S \w \W \_ \- \. \n \x61 \u00e9 \141 \0 \e \\ #
-""".split() + [" ", "\n"]
+""".split()
+    + [" ", "\n"]
+)
 TEMPLATES = r"x <\g<0>> \1 \g<n> \2\n \. \\ \q \101 \g<1>0 $1 \x41 \g<".split()
 GLOB = list("aab-**??[[]]!^\\é/") + ["[a-b]", "[!a]", "[b-a]", "[]-a]"]
 

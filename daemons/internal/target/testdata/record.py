@@ -101,7 +101,7 @@ def main() -> None:
     opts: dict[str, Any] = {"nodegroups": NODEGROUPS}
     for module in modules.values():
         vars(module).update(__opts__=opts, __context__={"matchers": matchers})
-    setattr(importlib.import_module("salt.loader"), "matchers", lambda *_: matchers)
+    vars(importlib.import_module("salt.loader"))["matchers"] = lambda *_: matchers
     print(json.dumps({"fleet": FLEET, "nodegroups": NODEGROUPS}))
     rand = random.Random(int(sys.argv[1]))
     for _ in range(int(sys.argv[2])):
