@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"net/url"
 	"path/filepath"
 	"strings"
@@ -49,6 +50,24 @@ func (*Files) finish(l *loader) error {
 		}
 	}
 	return nil
+}
+
+// deriveOtherPaths gives Opts the paths that Salt works out and templates read,
+// for the settings among them that have no field.
+func (l *loader) deriveOtherPaths(implemented map[string]bool) {
+	derive := func(name, fallback string) {
+		if !implemented[name] {
+			l.opts.Set(name, l.underRoot(name, cmp.Or(l.opts.Text(name), fallback)))
+		}
+	}
+	derive("extension_modules", filepath.Join(l.common.CacheDir, "extmods"))
+	if l.role == RoleMaster {
+		derive("token_dir", filepath.Join(l.common.CacheDir, "tokens"))
+		derive("syndic_dir", filepath.Join(l.common.CacheDir, "syndics"))
+		for _, name := range []string{"sqlite_queue_dir", "key_logfile", "ssh_log_file"} {
+			derive(name, "")
+		}
+	}
 }
 
 // underRoot returns a setting's path under root_dir, unless it is there already,

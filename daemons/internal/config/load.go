@@ -69,7 +69,12 @@ func load(role Role, dir string, overrides *value.Map, target any, common *Commo
 	if err := l.decodeAll(sections); err != nil {
 		return err
 	}
-	l.review(sections)
+	implemented := map[string]bool{}
+	for f := range fieldsOf(sections) {
+		implemented[f.name] = true
+	}
+	l.deriveOtherPaths(implemented)
+	l.review(implemented)
 	common.Opts = l.opts
 	return nil
 }

@@ -44,11 +44,7 @@ func (c *Common) Refusal() error {
 }
 
 // review gives a notice for each given setting that has no field.
-func (l *loader) review(sections []section) {
-	implemented := map[string]bool{}
-	for f := range fieldsOf(sections) {
-		implemented[f.name] = true
-	}
+func (l *loader) review(implemented map[string]bool) {
 	for key, v := range l.given.All() {
 		name := value.Str(key)
 		if implemented[name] {

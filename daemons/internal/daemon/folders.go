@@ -64,6 +64,9 @@ func (a *account) provideFolder(path string, c *config.Common) error {
 	if !made && !c.VerifyEnv {
 		return nil
 	}
+	if info, err := dir.Stat(); err != nil || path == "/" || info.Mode()&os.ModeSticky != 0 {
+		return errors.Join(err, errors.New("the folder is shared with the rest of the host"))
+	}
 	if err := a.give(dir, ".", c.PermissivePKIAccess && !made); err != nil {
 		return err
 	}
