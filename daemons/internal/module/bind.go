@@ -1,34 +1,17 @@
 package module
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
 	"strings"
 
+	"github.com/brine/brine/daemons/internal/args"
 	"github.com/brine/brine/framing/value"
 )
 
 const kwargMark = "__kwarg__"
-
-// SplitArgs separates a job's arg list as a minion does. A map marked
-// __kwarg__ holds keywords; so does a string of the form key=value, whose
-// value is read as YAML. Everything else is positional, and stays as it is.
-func SplitArgs(arg []any) (positional []any, kwargs *value.Map) {
-	kwargs = value.NewMap()
-	for _, item := range arg {
-		switch v := item.(type) {
-		case *value.Map:
-			if marked, _ := v.Get(kwargMark).(bool); marked {
-				kwargs.Update(v)
-				continue
-			}
-		}
-		positional = append(positional, item)
-	}
-	kwargs.Delete(kwargMark)
-	return positional, kwargs
-}
 
 // slot is what the caller gave for one parameter.
 type slot struct {
@@ -71,7 +54,7 @@ func (s *Signature) bind(dst reflect.Value, positional []any, kwargs *value.Map)
 // It drops __pub_ keys: facts about a job come from Job, never from a caller.
 func (s *Signature) placeKeywords(slots []slot, kwargs *value.Map) (*value.Map, error) {
 	rest := value.NewMap()
-	var invalid []string
+	var invalid *value.Map
 	var repeated string
 	for key, v := range kwargs.All() {
 		name, isText := key.(string)
@@ -84,11 +67,12 @@ func (s *Signature) placeKeywords(slots []slot, kwargs *value.Map) (*value.Map, 
 		case s.KwArgs != "" && isText:
 			rest.Set(name, v)
 		default:
-			invalid = append(invalid, value.Str(key)+"="+value.Str(v))
+			invalid = cmp.Or(invalid, value.NewMap())
+			invalid.Set(key, v)
 		}
 	}
 	if invalid != nil {
-		return nil, Invalidf("The following keyword arguments are not valid: %s", strings.Join(invalid, ", "))
+		return nil, Invalidf("%s", args.Invalid(invalid))
 	}
 	if repeated != "" {
 		return nil, Errorf(BadArguments, "%s() got multiple values for argument '%s'", s.name, repeated)

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/brine/brine/daemons/internal/args"
 	"github.com/brine/brine/framing/value"
 )
 
@@ -16,7 +17,10 @@ type frame struct {
 	retcode atomic.Int64
 }
 
-type frameKey struct{}
+type (
+	frameKey struct{}
+	depthKey struct{} // overflowing the stack cannot be recovered from
+)
 
 // Job returns the publication (jid, fun, tgt, user and so on) that called the
 // running function, which Salt passes as __pub_ keywords. It is nil when the
@@ -59,13 +63,23 @@ func (t *Table[E]) Call(ctx context.Context, env E, fun string, args []any, kwar
 	return t.invoke(ctx, &frame{}, env, fun, args, kwargs)
 }
 
-// Run runs a function as a job. arg is the list on the wire (see SplitArgs),
+// Forward calls a function that the running job chose. The callee sees the same
+// Job and sets the same return code, so the rules for jobs still bind it.
+func (t *Table[E]) Forward(ctx context.Context, env E, fun string, args []any, kwargs *value.Map) (any, error) {
+	fr, ok := ctx.Value(frameKey{}).(*frame)
+	if !ok {
+		fr = &frame{}
+	}
+	return t.invoke(ctx, fr, env, fun, args, kwargs)
+}
+
+// Run runs a function as a job. arg is the list on the wire (see args.Split),
 // and job is the publication (see Job); neither is changed.
 func (t *Table[E]) Run(ctx context.Context, env E, fun string, arg []any, job *value.Map) Result {
 	own, _ := value.Items(value.Clone(&value.List{Items: arg}))
-	args, kwargs := SplitArgs(own)
+	positional, kwargs := args.Split(own)
 	fr := &frame{job: job}
-	ret, err := t.invoke(ctx, fr, env, fun, args, kwargs)
+	ret, err := t.invoke(ctx, fr, env, fun, positional, kwargs)
 	if err != nil {
 		return t.Failure(fun, err)
 	}
@@ -81,12 +95,17 @@ func (t *Table[E]) invoke(ctx context.Context, fr *frame, env E, fun string, arg
 	if !ok {
 		return nil, Errorf(Unavailable, "'%s' is not available.", fun)
 	}
+	depth, _ := ctx.Value(depthKey{}).(int)
+	if depth == value.MaxDepth {
+		return nil, fmt.Errorf("functions call each other more than %d deep", depth)
+	}
+	ctx = context.WithValue(ctx, depthKey{}, depth+1)
 	defer func() {
 		if p := recover(); p != nil {
 			ret, err = nil, Errorf(Crashed, "panic in %s: %v\n%s", fun, p, debug.Stack())
 		}
 	}()
-	return f.call(context.WithValue(ctx, frameKey{}, fr), env, args, kwargs)
+	return f.call(context.WithValue(ctx, frameKey{}, fr), env, &f.Signature, args, kwargs)
 }
 
 func reportsFailure(ret any) bool {

@@ -44,14 +44,13 @@ type Function[E any] struct {
 	Signature
 
 	aliases []string
-	call    func(ctx context.Context, env E, args []any, kwargs *value.Map) (any, error)
+	call    func(ctx context.Context, env E, sig *Signature, args []any, kwargs *value.Map) (any, error)
 }
 
 // Func describes fn. Its result goes through value.Of. Func panics if A's tags
 // are malformed, which any test that builds the table will show.
 func Func[E, A, R any](name, doc string, fn func(context.Context, E, A) (R, error)) Function[E] {
-	sig := inspect(name, reflect.TypeFor[A]())
-	call := func(ctx context.Context, env E, args []any, kwargs *value.Map) (any, error) {
+	call := func(ctx context.Context, env E, sig *Signature, args []any, kwargs *value.Map) (any, error) {
 		var a A
 		if err := sig.bind(reflect.ValueOf(&a).Elem(), args, kwargs); err != nil {
 			return nil, err
@@ -65,12 +64,20 @@ func Func[E, A, R any](name, doc string, fn func(context.Context, E, A) (R, erro
 		}
 		return value.Of(r), nil
 	}
-	return Function[E]{Name: name, Doc: doc, Signature: sig, call: call}
+	return Function[E]{Name: name, Doc: doc, Signature: inspect(name, reflect.TypeFor[A]()), call: call}
 }
 
 // Alias returns f with further names in the same module.
 func (f Function[E]) Alias(names ...string) Function[E] {
 	f.aliases = names
+	return f
+}
+
+// Positional returns f with only the named arguments positional, in the order
+// given. It lets functions that order the same arguments differently share a
+// struct. names is separated by spaces.
+func (f Function[E]) Positional(names string) Function[E] {
+	f.reorder(strings.Fields(names))
 	return f
 }
 

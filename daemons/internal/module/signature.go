@@ -95,6 +95,26 @@ func (s *Signature) addField(f reflect.StructField, path []int) error {
 	return nil
 }
 
+func (s *Signature) reorder(names []string) {
+	var params []Param
+	for _, name := range names {
+		i := s.param(name)
+		if i < 0 {
+			panic(fmt.Sprintf("module: %s has no argument %q", s.name, name))
+		}
+		params = append(params, s.Params[i])
+	}
+	for _, p := range s.Params {
+		if !slices.Contains(names, p.Name) {
+			params = append(params, p)
+		}
+	}
+	for i := range params {
+		params[i].Keyword = i >= len(names)
+	}
+	s.Params, s.positional = params, len(names)
+}
+
 // literal reads a default tag. Defaults are scalars, so calls can share them.
 func literal(text string, t reflect.Type) any {
 	if t.Kind() == reflect.String {

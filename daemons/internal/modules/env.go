@@ -9,6 +9,7 @@ import (
 	"context"
 	"log/slog"
 
+	"github.com/brine/brine/core/proc"
 	"github.com/brine/brine/daemons/internal/module"
 	"github.com/brine/brine/framing/value"
 )
@@ -42,6 +43,8 @@ type Env struct {
 	Master func(ctx context.Context, cmd string, load *value.Map) (any, error)
 
 	Jobs Jobs
+	// Background owns the commands of cmd.run_bg. The host closes it.
+	Background *proc.Background
 }
 
 // Table is a table of execution functions.
@@ -79,8 +82,10 @@ func lacks(what string) error {
 }
 
 func (e *Env) pillar() *value.Map {
-	if e.Pillar == nil {
-		return nil
+	if e.Pillar != nil {
+		if pillar := e.Pillar(); pillar != nil {
+			return pillar
+		}
 	}
-	return e.Pillar()
+	return value.NewMap()
 }

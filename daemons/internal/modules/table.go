@@ -1,6 +1,8 @@
 package modules
 
-import "github.com/brine/brine/daemons/internal/module"
+import (
+	"github.com/brine/brine/daemons/internal/module"
+)
 
 // NewTable returns every execution module, along with any that the host adds.
 // The host applies disable_modules and whitelist_modules with Filter.
@@ -9,5 +11,9 @@ func NewTable(extra ...module.Module[*Env]) *Table {
 }
 
 func builtin() []module.Module[*Env] {
-	return []module.Module[*Env]{}
+	return []module.Module[*Env]{
+		cmdModule(), configModule(), defaultsModule(), environModule(), eventModule(), fileModule(),
+		grainsModule(), hashutilModule(), logModule(), matchModule(), pillarModule(), randomModule(),
+		saltutilModule(), slsutilModule(), sysModule(), testModule(),
+	}
 }
