@@ -64,8 +64,8 @@ func TestOpensFormat1(t *testing.T) {
 	ret := collect(t, s.Returns(t.Context(), job.JID))[0]
 	entry := collect(t, s.EachData(t.Context(), Grains))[0]
 	token, _, err := s.Token(t.Context(), "hash")
-	got := fmt.Sprintln(job.Load, job.Minions, job.Publisher, job.Stored.Equal(noon), ret.Load, entry.Packed, token, err)
-	if got != "{'fun': 'x'} [a] peer true {'return': True} [1] [2] <nil>\n" {
+	got := fmt.Sprintf("%v %v %s %t %v %x %x %v", job.Load, job.Minions, job.Publisher, job.Stored.Equal(noon), ret.Load, entry.Packed, token, err)
+	if got != "{'fun': 'x'} [a] peer true {'return': True} 01 02 <nil>" {
 		t.Error(got)
 	}
 	check(t, saveReturn(t, s, "2", "a", 1))
