@@ -53,7 +53,9 @@ func (s *PublishServer) serve(ctx context.Context, raw net.Conn) error {
 		}
 		read = func() error { return s.readZMTP(p, src, r, greeting) }
 	}
-	if err := s.join(p, raw); err != nil {
+	if err := s.join(p, raw); errors.Is(err, bus.ErrClosed) {
+		return net.ErrClosed // shutting down, which is no fault of the peer's
+	} else if err != nil {
 		return err
 	}
 	var writer sync.WaitGroup

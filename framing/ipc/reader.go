@@ -19,9 +19,9 @@ type Options struct {
 	IdleBytes int // buffer kept between frames; 0 means 512
 
 	// Reserve, if set, is told the size of the buffer that the current frame
-	// needs before the reader uses more than IdleBytes. It may block, and its
-	// error ends the read.
-	Reserve func(size int) error
+	// needs before the reader uses more than IdleBytes. large says that the
+	// frame is known to exceed 64 KiB. It may block, and its error ends the read.
+	Reserve func(size int, large bool) error
 }
 
 // A Reader reads frames of either framing. Its memory follows the bytes that
@@ -37,10 +37,22 @@ func NewReader(src io.Reader, opts Options) *Reader {
 	if opts.MaxBytes <= 0 {
 		opts.MaxBytes = defaultMaxBytes
 	}
-	return &Reader{
-		in:     inbuf.New(src, opts.IdleBytes, opts.Reserve),
-		limits: pack.Limits{MaxBytes: min(opts.MaxBytes, math.MaxInt32-prefixSize)},
+	r := &Reader{limits: pack.Limits{MaxBytes: min(opts.MaxBytes, math.MaxInt32-prefixSize)}}
+	var reserve func(int) error
+	if opts.Reserve != nil {
+		reserve = func(size int) error { return opts.Reserve(size, size > inbuf.Large || r.declaredLarge()) }
 	}
+	r.in = inbuf.New(src, opts.IdleBytes, reserve)
+	return r
+}
+
+// declaredLarge reports whether what has come of a frame shows it to be large.
+func (r *Reader) declaredLarge() bool {
+	data := r.in.Bytes()
+	if len(data) >= prefixSize && data[0] <= math.MaxInt8 {
+		return binary.BigEndian.Uint32(data) > inbuf.Large
+	}
+	return errors.Is(pack.Check(data, pack.Limits{MaxBytes: inbuf.Large}), pack.ErrTooLarge)
 }
 
 // Begun reports whether bytes of a further frame have been read.

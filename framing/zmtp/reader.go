@@ -22,9 +22,9 @@ type Options struct {
 	MaxParts int // of one message; 0 means 8
 
 	// Reserve, if set, is told how many bytes the current message needs before
-	// the reader uses more than its small idle buffer. It may block, and its
-	// error ends the read.
-	Reserve func(size int) error
+	// the reader uses more than its small idle buffer. large says that the
+	// message is known to exceed 64 KiB. It may block, and its error ends the read.
+	Reserve func(size int, large bool) error
 }
 
 // A Reader reads one side of a connection. Its memory follows the bytes that
@@ -37,6 +37,8 @@ type Reader struct {
 	// The message so far. A command may come between its parts.
 	parts [][]byte
 	size  int
+
+	declared int // by the frame being read
 }
 
 // NewReader returns a reader of src.
@@ -50,7 +52,7 @@ func NewReader(src io.Reader, opts Options) *Reader {
 	}
 	var reserve func(int) error
 	if opts.Reserve != nil {
-		reserve = func(size int) error { return opts.Reserve(r.size + size) }
+		reserve = func(size int) error { return opts.Reserve(r.size+size, r.size+r.declared > inbuf.Large) }
 	}
 	r.in = inbuf.New(src, 0, reserve)
 	return r
@@ -109,10 +111,11 @@ func (r *Reader) frame() (flags byte, body []byte, err error) {
 	if size > uint64(room) {
 		return 0, nil, fmt.Errorf("%w: a frame declares %d bytes, and there is room for %d", ErrTooLarge, size, room)
 	}
-	if err := r.in.Need(header + int(size)); err != nil {
+	r.declared = int(size)
+	if err := r.in.Need(header + r.declared); err != nil {
 		return 0, nil, err
 	}
-	return flags, r.in.Take(header + int(size))[header:], nil
+	return flags, r.in.Take(header + r.declared)[header:], nil
 }
 
 func parseCommand(body []byte) (Message, error) {

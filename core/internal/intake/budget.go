@@ -7,17 +7,16 @@ import (
 	"time"
 )
 
-const (
-	freeBytes  = 4 << 10  // a message up to this size is never counted or held up
-	smallBytes = 64 << 10 // one up to this size may use the share kept from larger ones
-)
+// freeBytes is the size up to which a message is never counted or held up.
+const freeBytes = 4 << 10
 
 // A Budget bounds the bytes that messages hold, from their first byte until
 // they have been dealt with.
 //
 // Half-read messages could fill a plain pool and wait for each other for ever.
 // So room for one message of the largest size is set aside, and lent whole to
-// one waiter at a time, which can then always finish.
+// one waiter at a time, which can then always finish. An eighth of the rest is
+// kept from large messages, so that they do not hold up small ones.
 type Budget struct {
 	smallLimit, largeLimit int // of used, for a message of either size
 
@@ -51,14 +50,14 @@ func (b *Budget) Claim() *Claim { return &Claim{budget: b} }
 
 // Grow raises the claim to size, waiting for room or for the end of ctx. After
 // an error the claim must still be released.
-func (c *Claim) Grow(ctx context.Context, size int) error {
+func (c *Claim) Grow(ctx context.Context, size int, large bool) error {
 	if size <= max(c.size, freeBytes) {
 		return nil
 	}
 	b, granted := c.budget, make(chan struct{})
-	queue := &b.large
-	if size <= smallBytes {
-		queue = &b.small
+	queue := &b.small
+	if large {
+		queue = &b.large
 	}
 	c.size = size
 	b.mu.Lock()

@@ -49,7 +49,7 @@ func NewSource(ctx context.Context, conn net.Conn, stall time.Duration) *Source 
 func (s *Source) Close() { s.release() }
 
 // Reserve grows Claim, for a frame reader's option of that name.
-func (s *Source) Reserve(size int) error { return s.Claim.Grow(s.ctx, size) }
+func (s *Source) Reserve(size int, large bool) error { return s.Claim.Grow(s.ctx, size, large) }
 
 func (s *Source) Read(p []byte) (int, error) {
 	if s.Begun == nil || s.Begun() {

@@ -9,6 +9,9 @@ import (
 	"io"
 )
 
+// Large is the size above which a message is reported as large.
+const Large = 64 << 10
+
 const (
 	defaultIdle = 512
 	firstGrowth = 4 << 10
@@ -24,6 +27,7 @@ type Buffer struct {
 	idle    []byte // kept for good
 	buf     []byte // idle, or larger; buf[start:] is unread
 	start   int
+	granted int // by reserve, since the last Take
 }
 
 // New returns a buffer that keeps idle bytes between messages (0 means 512).
@@ -68,10 +72,11 @@ func (b *Buffer) fill(limit, upTo int) error {
 	end := size
 	if size > cap(b.idle) {
 		end = min(size, upTo)
-		if b.reserve != nil {
+		if b.reserve != nil && size > b.granted {
 			if err := b.reserve(size); err != nil {
 				return err
 			}
+			b.granted = size
 		}
 	}
 	if size > cap(b.buf) {
@@ -88,6 +93,7 @@ func (b *Buffer) fill(limit, upTo int) error {
 // Take removes n unread bytes and returns them for the caller to keep.
 func (b *Buffer) Take(n int) []byte {
 	taken, rest := b.Bytes()[:n:n], b.Bytes()[n:]
+	b.granted = 0
 	grown := cap(b.buf) > cap(b.idle)
 	handOver := grown && 2*n > cap(b.buf)
 	if !handOver {
