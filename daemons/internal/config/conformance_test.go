@@ -17,6 +17,7 @@ import (
 var differs = map[string]string{
 	"ipc_write_buffer": "Brine always has a limit",
 	"worker_pools":     "Python derives its own processes",
+	"utils_dirs":       "Python derives its own import path",
 	"ssh_config_file":  "depends on the user",
 	"__cli":            "internal", "__fs_update": "internal", "__cachedir": "internal",
 }

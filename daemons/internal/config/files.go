@@ -60,7 +60,7 @@ func (l *loader) deriveOtherPaths(implemented map[string]bool) {
 			l.opts.Set(name, l.underRoot(name, cmp.Or(l.opts.Text(name), fallback)))
 		}
 	}
-	derive("extension_modules", filepath.Join(l.common.CacheDir, "extmods"))
+	derive("extension_modules", "")
 	if l.role == RoleMaster {
 		derive("token_dir", filepath.Join(l.common.CacheDir, "tokens"))
 		derive("syndic_dir", filepath.Join(l.common.CacheDir, "syndics"))

@@ -6,7 +6,7 @@ import "time"
 type MasterJobs struct {
 	JobCache bool `salt:"job_cache" default:"true" doc:"Store the returns of jobs."`
 	// KeepJobsSeconds is the time to go by, whichever of the two settings gave it.
-	KeepJobsSeconds       time.Duration `salt:"keep_jobs_seconds" default:"86400" doc:"Time for which jobs are kept. 0 is for ever."`
+	KeepJobsSeconds       time.Duration `salt:"keep_jobs_seconds" default:"86400" doc:"Time for which jobs are kept. 0 is for ever."` //nolint:staticcheck // named after the setting
 	KeepJobs              time.Duration `salt:"keep_jobs" default:"24" unit:"h" doc:"Older form of keep_jobs_seconds, used while that has its default."`
 	MinionDataCache       bool          `salt:"minion_data_cache" default:"true" doc:"Store each minion's grains and pillar, for targeting."`
 	MinionDataCacheEvents bool          `salt:"minion_data_cache_events" default:"true" doc:"Fire an event when that data is refreshed."`
