@@ -97,6 +97,17 @@ func (d *Dir) Read(state State, id string) (string, error) {
 	return string(text), err
 }
 
+// Lacks reports whether id is known to have no key in a state. A folder that
+// cannot be read proves nothing.
+func (d *Dir) Lacks(state State, id string) bool {
+	path, err := d.file(state, id)
+	if err != nil {
+		return true
+	}
+	_, err = os.Lstat(path)
+	return errors.Is(err, fs.ErrNotExist)
+}
+
 // Put files a key, replacing any that id has in that state.
 func (d *Dir) Put(state State, id, pem string) error {
 	path, err := d.file(state, id)

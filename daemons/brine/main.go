@@ -1,0 +1,89 @@
+// Command brine is every one of Brine's programs. It acts as the program that
+// it was started as, through a link such as salt-master, or that its first
+// argument names.
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"syscall"
+
+	"github.com/brine/brine/daemons/internal/cli/callcmd"
+	"github.com/brine/brine/daemons/internal/cli/cpcmd"
+	"github.com/brine/brine/daemons/internal/cli/keycmd"
+	"github.com/brine/brine/daemons/internal/cli/runcmd"
+	"github.com/brine/brine/daemons/internal/cli/saltcmd"
+	"github.com/brine/brine/daemons/internal/config"
+	"github.com/brine/brine/daemons/internal/daemon"
+	"github.com/brine/brine/daemons/internal/master"
+	"github.com/brine/brine/daemons/internal/version"
+)
+
+type mainFunc func(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int
+
+var programs = []struct {
+	name, summary string
+	main          mainFunc
+}{
+	{"salt-master", "run the master", serve(daemon.Spec[*config.Master]{Name: "salt-master", Load: config.LoadMaster, Run: master.Run})},
+	{"salt", "run a function on minions", command(saltcmd.Main)},
+	{"salt-key", "list, accept and delete minions' keys", command(keycmd.Main)},
+	{"salt-run", "run a function on the master", command(runcmd.Main)},
+	{"salt-call", "run a function on this minion", command(callcmd.Main)},
+	{"salt-cp", "copy files to minions", command(cpcmd.Main)},
+}
+
+func main() { os.Exit(run(os.Args, os.Stdin, os.Stdout, os.Stderr)) }
+
+func run(argv []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	argv[0] = filepath.Base(argv[0])
+	for i, name := range argv[:min(2, len(argv))] {
+		for _, p := range programs {
+			if p.name == name {
+				return p.main(context.Background(), argv[i+1:], stdin, stdout, stderr)
+			}
+		}
+	}
+	if len(argv) < 2 {
+		usage(stderr)
+		return daemon.ExitUsage
+	}
+	switch argv[1] {
+	case "-h", "--help", "help":
+		usage(stdout)
+	case "--version", "version":
+		fmt.Fprintln(stdout, version.Line("brine"))
+	default:
+		fmt.Fprintf(stderr, "brine: there is no program %q\n\n", argv[1])
+		usage(stderr)
+		return daemon.ExitUsage
+	}
+	return 0
+}
+
+func usage(w io.Writer) {
+	fmt.Fprint(w, "Usage: brine PROGRAM [options]\n\nPrograms, each with its own --help:\n")
+	for _, p := range programs {
+		fmt.Fprintf(w, "  %-12s %s\n", p.name, p.summary)
+	}
+}
+
+func serve[C daemon.Config](spec daemon.Spec[C]) mainFunc {
+	return func(ctx context.Context, args []string, _ io.Reader, stdout, stderr io.Writer) int {
+		return daemon.Main(ctx, spec, args, stdout, stderr)
+	}
+}
+
+// command lets a first signal end a command's context, and a second its process.
+func command(main mainFunc) mainFunc {
+	return func(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+		ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+		defer stop()
+		context.AfterFunc(ctx, stop)
+		return main(ctx, args, stdin, stdout, stderr)
+	}
+}

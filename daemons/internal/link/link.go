@@ -1,0 +1,52 @@
+// Package link turns settings into the configurations of core's sockets, so
+// that every daemon and command reads them the same way.
+package link
+
+import (
+	"log/slog"
+	"time"
+
+	"github.com/brine/brine/core/bus"
+	"github.com/brine/brine/core/event"
+	"github.com/brine/brine/core/transport"
+	"github.com/brine/brine/daemons/internal/config"
+	"github.com/brine/brine/framing/ipc"
+)
+
+// Server returns the configuration of one of the master's ports.
+func Server(c *config.Common, log *slog.Logger) (transport.ServerConfig, error) {
+	tls, err := c.ServerTLS()
+	return transport.ServerConfig{
+		Kind: transport.Kind(c.Transport), TLS: tls, Log: log, Liveness: liveness(c),
+		MaxConnections: c.MaxConnections, MaxRequestBytes: c.MaxRequestSize, MaxHeldBytes: c.RequestBufferSize,
+	}, err
+}
+
+// Client returns the configuration for dialling one of a master's ports.
+func Client(c *config.Common, host string, port int) (transport.ClientConfig, error) {
+	tls, err := c.ClientTLS(host)
+	return transport.ClientConfig{Kind: transport.Kind(c.Transport), Host: host, Port: port, TLS: tls, Liveness: liveness(c)}, err
+}
+
+func liveness(c *config.Common) transport.Liveness {
+	return transport.Liveness{
+		StallTimeout:      c.IOProgressTimeout,
+		KeepAliveIdle:     max(c.TCPKeepaliveIdle, time.Duration(0)),
+		KeepAliveInterval: c.TCPKeepaliveIntvl,
+		KeepAliveCount:    c.TCPKeepaliveCnt,
+	}
+}
+
+// Bus returns the limits of a publisher. onDrop is told of each subscriber cut.
+func Bus(c *config.Common, onDrop func(name string, reason error)) bus.Config {
+	return bus.Config{SubscriberBytes: c.IPCWriteBuffer, TotalBytes: c.IPCTotalWriteBuffer, WriteTimeout: c.IOProgressTimeout, OnDrop: onDrop}
+}
+
+// Events returns the configuration of a daemon's event sockets.
+func Events(c *config.Common, pub, pull string, log *slog.Logger, onDrop func(name string, reason error)) event.Config {
+	framing := ipc.Bare
+	if c.IPCFraming == "prefixed" {
+		framing = ipc.Prefixed
+	}
+	return event.Config{PubPath: pub, PullPath: pull, Framing: framing, Log: log, Bus: Bus(c, onDrop), MaxEventSize: c.MaxEventSize}
+}

@@ -1,0 +1,7 @@
+package master
+
+import "context"
+
+type fileState struct{}
+
+func (m *master) startFiles(context.Context) error { return nil }

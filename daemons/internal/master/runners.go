@@ -1,0 +1,7 @@
+package master
+
+import "context"
+
+type runnerState struct{}
+
+func (m *master) startRunners(context.Context) error { return nil }
