@@ -192,18 +192,23 @@ func (c *requestConn) cut(reason error) {
 }
 
 // drain gives the requests in flight DrainTimeout to be answered.
+//
+// It discards input meanwhile, to notice a hang-up, and then lets the peer close
+// first: closing with bytes unread resets the connection, which can destroy a
+// reply that is still on its way.
 func (c *requestConn) drain() {
-	if len(c.slots) == 0 {
+	if len(c.slots) == 0 || c.raw.SetReadDeadline(time.Now().Add(c.cfg.DrainTimeout)) != nil {
 		return
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), c.cfg.DrainTimeout)
-	defer cancel()
-	defer intake.OnDone(ctx, func() { c.cut(ctx.Err()) })()
-	c.wg.Wait()
-	// Closing with bytes unread resets the connection, which can destroy a
-	// reply that is still on its way. So let the peer close first.
-	tcp, ok := c.raw.(*net.TCPConn)
-	if ok && tcp.CloseWrite() == nil && tcp.SetReadDeadline(time.Now().Add(lingerTime)) == nil {
-		_, _ = io.Copy(io.Discard, struct{ io.Reader }{tcp}) // any end will do
-	}
+	var closer sync.WaitGroup
+	defer closer.Wait()
+	closer.Go(func() {
+		c.wg.Wait()
+		tcp, ok := c.raw.(*net.TCPConn)
+		if !ok || tcp.CloseWrite() != nil || tcp.SetReadDeadline(time.Now().Add(lingerTime)) != nil {
+			c.raw.Close()
+		}
+	})
+	_, err := io.Copy(io.Discard, struct{ io.Reader }{c.raw})
+	c.cut(err)
 }
