@@ -76,7 +76,10 @@ func distribution(h hostFS, cpuarch string) *value.Map {
 		codename = cmp.Or(inParentheses(codename), codename)
 		lsb["DISTRIB_CODENAME"] = codename
 	case codename == "" || strings.Contains(codename, "Red Hat"):
-		codename = cmp.Or(rel["VERSION_CODENAME"], inParentheses(rel["VERSION"]))
+		var named bool
+		if codename, named = rel["VERSION_CODENAME"]; !named {
+			codename = inParentheses(rel["VERSION"])
+		}
 	}
 	release := lsb["DISTRIB_RELEASE"]
 	if release == "" {

@@ -1,7 +1,6 @@
 package grains
 
 import (
-	"cmp"
 	"encoding/binary"
 	"encoding/hex"
 	"net"
@@ -20,8 +19,10 @@ func interfaces() *value.Map {
 	for _, link := range links {
 		v4, v6 := addresses(link)
 		all4, all6 = append(all4, v4...), append(all6, v6...)
-		// Go leaves out an address of all zeros, such as the loopback's.
-		hardware.Set(link.Name, cmp.Or(link.HardwareAddr.String(), "00:00:00:00:00:00"))
+		if link.Flags&net.FlagLoopback != 0 {
+			link.HardwareAddr = make(net.HardwareAddr, 6) // Go leaves out an address of all zeros
+		}
+		hardware.Set(link.Name, link.HardwareAddr.String())
 		by4.Set(link.Name, addressList(v4))
 		by6.Set(link.Name, addressList(v6))
 		both.Set(link.Name, addressList(slices.Concat(v4, v6)))
