@@ -40,6 +40,7 @@ type Common struct {
 	Network
 	Limits
 	Display
+	StateDisplay
 
 	// Role says which of the two this is.
 	Role Role
