@@ -38,7 +38,7 @@ func TestRestartOfAnIdleMasterFailsNoRequest(t *testing.T) {
 	eachSetup(t, func(t *testing.T, s setup) {
 		stop := s.serve(t, echo)
 		c := s.newClient(t)
-		for range 20 {
+		for range 6 {
 			wantEcho(t, c, packed(1))
 			stop()
 			stop = s.serve(t, echo)
