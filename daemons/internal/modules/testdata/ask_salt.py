@@ -12,10 +12,10 @@ import tempfile
 import types
 from typing import Any
 
-import salt.client  # type: ignore
-import salt.config  # type: ignore
-import salt.loader  # type: ignore
-import salt.minion  # type: ignore
+import salt.client
+import salt.config
+import salt.loader
+import salt.minion
 
 
 def no_dns(*_args: Any, **_kwargs: Any) -> Any:
@@ -66,16 +66,12 @@ def main() -> None:
     minion.connected = True
     minion.gen_modules = lambda: None
     minion._return_retry_timer = lambda **_: 1
-    minion._execute_job_function = types.MethodType(
-        salt.minion.Minion._execute_job_function, minion
-    )
+    minion._execute_job_function = types.MethodType(salt.minion.Minion._execute_job_function, minion)
     with tempfile.TemporaryDirectory() as minion.proc_dir:
         results = [run_job(minion, call) for call in request["calls"]]
     loader = salt.loader.minion_mods(opts)
     signatures = {name: signature(loader[name].func) for name in request["functions"]}
-    json.dump(
-        {"results": results, "signatures": signatures, "grains": grains}, sys.stdout
-    )
+    json.dump({"results": results, "signatures": signatures, "grains": grains}, sys.stdout)
 
 
 if __name__ == "__main__":
