@@ -7,6 +7,8 @@ import (
 	"os/user"
 	"strconv"
 	"syscall"
+
+	"github.com/brine/brine/daemons/internal/config"
 )
 
 // An account is a user for root to become.
@@ -14,6 +16,16 @@ type account struct {
 	name, home string
 	uid, gid   int
 	groups     []int
+}
+
+// BecomeUser makes a command run as the daemon's user, so that the daemon can
+// use the files that it makes. An error may be an [ExitError].
+func BecomeUser(c *config.Common) error {
+	a, err := accountToBecome(c.User)
+	if a == nil {
+		return err
+	}
+	return a.become()
 }
 
 // accountToBecome finds the user with this name or id. It returns nil if the

@@ -33,7 +33,12 @@ type settingFlag struct {
 
 // NewFlags returns the flags of a program. Usage is what follows the program's
 // name in its help, such as "[options] TARGET FUNCTION".
-func NewFlags(program, usage string) *Flags {
+func NewFlags(program, usage string) *Flags { return newFlags(program, usage, "l") }
+
+// NewLongFlags is [NewFlags] for a program that has its own use for -l.
+func NewLongFlags(program, usage string) *Flags { return newFlags(program, usage, "") }
+
+func newFlags(program, usage, levelShort string) *Flags {
 	f := &Flags{FlagSet: pflag.NewFlagSet(program, pflag.ContinueOnError), usage: usage}
 	f.SetOutput(io.Discard)
 	f.SortFlags = false
@@ -41,7 +46,7 @@ func NewFlags(program, usage string) *Flags {
 	f.BoolVar(&f.version, "version", false, "print the version")
 	f.BoolVarP(&f.report, "versions-report", "V", false, "print the versions of the program and its libraries")
 	f.StringVarP(&f.ConfigDir, "config-dir", "c", "", "read the configuration in `DIR` (default $SALT_CONFIG_DIR or /etc/salt)")
-	f.override("log_level", false, "log-level", "l",
+	f.override("log_level", false, "log-level", levelShort,
 		"console log `LEVEL`: all, garbage, trace, debug, profile, info, warning, error, critical or quiet")
 	f.override("log_file", true, "log-file", "", "write the log to `FILE`")
 	f.override("log_level_logfile", false, "log-file-level", "", "`LEVEL` for the log file")

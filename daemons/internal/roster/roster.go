@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/brine/brine/daemons/internal/pki"
 	"github.com/brine/brine/daemons/internal/store"
@@ -51,6 +52,7 @@ func (r *Roster) Select(ctx context.Context, t Target, greedy bool) (minions, mi
 	if err != nil {
 		return nil, nil, err
 	}
+	slices.Sort(accepted) // the store's order, in which it reads ahead
 	return r.among(ctx, accepted, t, greedy)
 }
 
@@ -65,24 +67,21 @@ func (r *Roster) among(ctx context.Context, ids []string, t Target, greedy bool)
 	if err != nil {
 		return nil, nil, fmt.Errorf("%w: %w", ErrTarget, err)
 	}
-	return matcher.Select(ctx, ids, func(bank, id string) (pack.Raw, error) { return r.packed(ctx, bank, id) }, greedy)
+	lookup, stop := store.NewLookup(ctx, r.Store)
+	defer stop()
+	return matcher.Select(ctx, ids, lookup, greedy)
 }
 
 // Data returns what is cached for a minion in a bank, or nil.
 func (r *Roster) Data(ctx context.Context, bank, id string) (*value.Map, error) {
-	packed, err := r.packed(ctx, bank, id)
-	if packed == nil {
-		return nil, err
-	}
-	return pack.AsMap(pack.Decode(packed, pack.Limits{}))
-}
-
-func (r *Roster) packed(ctx context.Context, bank, id string) (pack.Raw, error) {
 	packed, _, err := r.Store.Data(ctx, bank, id)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil, nil
 	}
-	return packed, err
+	if err != nil {
+		return nil, err
+	}
+	return pack.AsMap(pack.Decode(packed, pack.Limits{}))
 }
 
 // Prune deletes the cached data of minions that are no longer accepted.
@@ -90,7 +89,7 @@ func (r *Roster) Prune(ctx context.Context) error {
 	for _, bank := range []string{store.Grains, store.Pillar, store.Mine} {
 		for id, err := range r.Store.DataIDs(ctx, bank) {
 			if err == nil && r.Keys.Lacks(pki.Accepted, id) {
-				err = r.Store.DeleteMinion(ctx, id)
+				err = r.deleteUnlessPreserved(ctx, id)
 			}
 			if err != nil {
 				return err

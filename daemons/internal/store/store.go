@@ -29,6 +29,12 @@ const (
 	Mine   = "mine"
 )
 
+// The banks of the master's notes on that data. DeleteMinion leaves them.
+const (
+	Preserved = "preserved" // minions whose data outlasts their keys
+	Synced    = "synced"    // which of Python Salt's cache files the store has taken in
+)
+
 // Job is a published job.
 type Job struct {
 	JID       string

@@ -1,0 +1,46 @@
+package keycmd
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	maxAnswerBytes = 1024
+	pollMillis     = 100
+)
+
+// readLine reads one line, and no more, since the rest of a script may follow.
+func readLine(ctx context.Context, in io.Reader) (string, error) {
+	var line []byte
+	for b := make([]byte, 1); len(line) < maxAnswerBytes; line = append(line, b[0]) {
+		if err := waitForInput(ctx, in); err != nil {
+			return "", err
+		}
+		if _, err := io.ReadFull(in, b); err != nil && len(line) == 0 {
+			return "", err
+		} else if err != nil || b[0] == '\n' {
+			break
+		}
+	}
+	return string(line), nil
+}
+
+// waitForInput lets an interrupt end the wait, which a read of a terminal would not.
+func waitForInput(ctx context.Context, in io.Reader) error {
+	file, isFile := in.(*os.File)
+	for ctx.Err() == nil {
+		if !isFile {
+			return nil
+		}
+		n, err := unix.Poll([]unix.PollFd{{Fd: int32(file.Fd()), Events: unix.POLLIN}}, pollMillis) //nolint:gosec // descriptors are small
+		if !errors.Is(err, unix.EINTR) && (n > 0 || err != nil) {
+			return err
+		}
+	}
+	return errors.New("interrupted; nothing was changed")
+}
