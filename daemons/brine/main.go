@@ -20,6 +20,7 @@ import (
 	"github.com/brine/brine/daemons/internal/config"
 	"github.com/brine/brine/daemons/internal/daemon"
 	"github.com/brine/brine/daemons/internal/master"
+	"github.com/brine/brine/daemons/internal/minion"
 	"github.com/brine/brine/daemons/internal/version"
 )
 
@@ -30,6 +31,7 @@ var programs = []struct {
 	main          mainFunc
 }{
 	{"salt-master", "run the master", serve(daemon.Spec[*config.Master]{Name: "salt-master", Load: config.LoadMaster, Run: master.Run})},
+	{"salt-minion", "run a minion", serve(daemon.Spec[*config.Minion]{Name: "salt-minion", Load: config.LoadMinion, Run: minion.Run})},
 	{"salt", "run a function on minions", command(saltcmd.Main)},
 	{"salt-key", "list, accept and delete minions' keys", command(keycmd.Main)},
 	{"salt-run", "run a function on the master", command(runcmd.Main)},

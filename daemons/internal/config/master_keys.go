@@ -14,9 +14,11 @@ type MasterKeys struct {
 	AutosignTimeout           time.Duration `salt:"autosign_timeout" default:"120" unit:"m" doc:"Time for which a file in minions_autosign counts. 0 is for ever."`
 	AutosignGrainsDir         string        `salt:"autosign_grains_dir" path:"root" doc:"Folder with a file for each grain, listing the values whose minions are accepted."`
 	MaxMinions                int           `salt:"max_minions" default:"0" min:"0" doc:"Minions that may be connected at once. 0 is no limit."`
+	MaxPendingKeys            int           `salt:"max_pending_keys" default:"50000" min:"1" doc:"Pending and rejected keys past which new ids are turned away."`
+	AllowMinionKeyRevoke      bool          `salt:"allow_minion_key_revoke" default:"true" doc:"Let a minion delete its own key."`
 	MinimumAuthVersion        int           `salt:"minimum_auth_version" default:"3" min:"0" doc:"Oldest protocol version that a minion may use."`
 	AuthEvents                bool          `salt:"auth_events" default:"true" doc:"Fire salt/auth for each sign-in."`
-	PublishSession            time.Duration `salt:"publish_session" default:"86400" doc:"Time after which the shared key is replaced. 0 is never."`
+	PublishSession            time.Duration `salt:"publish_session" default:"86400" doc:"Time after which a minion's session key is replaced. 0 is never."`
 	RotateAESKey              bool          `salt:"rotate_aes_key" default:"true" doc:"Replace the shared key when a minion's key is deleted or rejected."`
 	PingOnRotate              bool          `salt:"ping_on_rotate" default:"false" doc:"Ping all minions once the shared key is replaced, so that they fetch it."`
 	RequestServerTTL          time.Duration `salt:"request_server_ttl" default:"0" doc:"Age past which a request is refused. 0 is no limit."`

@@ -24,7 +24,6 @@ type MinionConnection struct {
 	ReconDefault          time.Duration `salt:"recon_default" default:"1000" unit:"ms" doc:"Time before the first attempt to reconnect."`
 	ReconMax              time.Duration `salt:"recon_max" default:"10000" unit:"ms" doc:"Longest time between attempts to reconnect."`
 	ReconRandomize        bool          `salt:"recon_randomize" default:"true" doc:"Spread those attempts at random."`
-	RandomReauthDelay     time.Duration `salt:"random_reauth_delay" default:"10" doc:"Longest random wait before signing in again after the shared key changes."`
 	RandomStartupDelay    time.Duration `salt:"random_startup_delay" default:"0" doc:"Longest random wait at start-up."`
 
 	// Masters is Master with ports filled in. It is empty only if master is.

@@ -4,7 +4,6 @@ package link
 
 import (
 	"log/slog"
-	"time"
 
 	"github.com/brine/brine/core/bus"
 	"github.com/brine/brine/core/event"
@@ -31,7 +30,7 @@ func Client(c *config.Common, host string, port int) (transport.ClientConfig, er
 func liveness(c *config.Common) transport.Liveness {
 	return transport.Liveness{
 		StallTimeout:      c.IOProgressTimeout,
-		KeepAliveIdle:     max(c.TCPKeepaliveIdle, time.Duration(0)),
+		KeepAliveIdle:     c.TCPKeepaliveIdle,
 		KeepAliveInterval: c.TCPKeepaliveIntvl,
 		KeepAliveCount:    c.TCPKeepaliveCnt,
 	}

@@ -41,7 +41,7 @@ func (m *master) startKeys(context.Context) error {
 		return err
 	}
 	gate := &pki.Gate{Dir: m.roster.Keys, Log: m.log, OnVerdict: m.onVerdict, Policy: pki.Policy{
-		Open: c.OpenMode, AutoAccept: c.AutoAccept, MaxPending: 50_000, HasRoom: m.hasRoom,
+		Open: c.OpenMode, AutoAccept: c.AutoAccept, MaxPending: c.MaxPendingKeys, HasRoom: m.hasRoom,
 		Autosign: pki.Autosign{
 			AcceptFile: c.AutosignFile, RejectFile: c.AutorejectFile, GrainsDir: c.AutosignGrainsDir,
 			StubLife: c.AutosignTimeout,
@@ -66,7 +66,7 @@ func (m *master) endorser(pub *crypt.PublicKey) (func(crypt.Signing) ([]byte, er
 		return nil, nil
 	}
 	if c.MasterUsePubkeySignature {
-		path := filepath.Join(c.PKIDir, cmp.Or(c.MasterPubkeySignature, c.ID+"_pubkey_signature"))
+		path := filepath.Join(c.PKIDir, c.MasterPubkeySignature)
 		text, err := os.ReadFile(path)
 		if err != nil {
 			return nil, fmt.Errorf("master_use_pubkey_signature: %w; make it with salt-key --gen-signature", err)
@@ -108,6 +108,10 @@ func (m *master) onVerdict(a channel.Applicant, verdict channel.Verdict) {
 
 // revokeAuth deletes the key of the minion that asks.
 func (m *master) revokeAuth(_ context.Context, req *channel.Request) (any, error) {
+	if !m.cfg.AllowMinionKeyRevoke {
+		m.log.Warn("A minion asked to delete its key, which allow_minion_key_revoke forbids", "id", req.ID)
+		return false, nil
+	}
 	if err := m.roster.Keys.Delete(pki.Accepted, req.ID); err != nil {
 		return nil, err
 	}

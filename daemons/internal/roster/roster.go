@@ -74,14 +74,19 @@ func (r *Roster) among(ctx context.Context, ids []string, t Target, greedy bool)
 
 // Data returns what is cached for a minion in a bank, or nil.
 func (r *Roster) Data(ctx context.Context, bank, id string) (*value.Map, error) {
+	packed, err := r.packed(ctx, bank, id)
+	if packed == nil {
+		return nil, err
+	}
+	return pack.AsMap(pack.Decode(packed, pack.Limits{}))
+}
+
+func (r *Roster) packed(ctx context.Context, bank, id string) (pack.Raw, error) {
 	packed, _, err := r.Store.Data(ctx, bank, id)
 	if errors.Is(err, store.ErrNotFound) {
 		return nil, nil
 	}
-	if err != nil {
-		return nil, err
-	}
-	return pack.AsMap(pack.Decode(packed, pack.Limits{}))
+	return packed, err
 }
 
 // Prune deletes the cached data of minions that are no longer accepted.

@@ -1,0 +1,88 @@
+package callcmd
+
+import (
+	"errors"
+	"io"
+	"path/filepath"
+
+	"github.com/brine/brine/daemons/internal/cli"
+	"github.com/brine/brine/daemons/internal/daemon"
+	"github.com/brine/brine/framing/value"
+)
+
+type options struct {
+	flags     *daemon.Flags
+	output    *cli.OutputFlags
+	arguments *cli.ArgFlags
+
+	local, grains, doc                       bool
+	passRetcode, showMetadata, noReturnEvent bool
+	master, id, cacheDir, setMetadata        string
+	timeout                                  float64
+}
+
+func newOptions() *options {
+	o := &options{flags: daemon.NewFlags("salt-call", "[options] FUNCTION [ARGUMENT...]")}
+	fs := o.flags.FlagSet
+	o.output, o.arguments = cli.AddOutputFlags(fs), cli.AddArgFlags(fs)
+	fs.BoolVar(&o.local, "local", false, "run without a master")
+	fs.BoolVarP(&o.grains, "grains", "g", false, "print the grains")
+	fs.BoolVarP(&o.doc, "doc", "d", false, "print the documentation of a module or function, or of all")
+	cli.Alias(fs, "doc", "documentation")
+	fs.BoolVar(&o.passRetcode, "retcode-passthrough", false, "exit with the function's own return code")
+	fs.BoolVar(&o.showMetadata, "metadata", false, "print the whole return, not only its value")
+	fs.StringVar(&o.setMetadata, "set-metadata", "", "attach this `YAML` to the return")
+	fs.BoolVar(&o.noReturnEvent, "no-return-event", false, "do not send the return to the master")
+	fs.StringVar(&o.master, "master", "", "use this `HOST` as the master")
+	fs.StringVar(&o.id, "id", "", "use this minion `ID`")
+	fs.StringVar(&o.cacheDir, "cachedir", "", "use this `DIR` as the cache")
+	fs.Float64VarP(&o.timeout, "timeout", "t", 0, "`SECONDS` to wait for a sign-in at first")
+	fs.Bool("skip-grains", false, "accepted for Salt's sake: grains are only collected when used")
+	fs.Bool("refresh-grains-cache", false, "accepted for Salt's sake: grains are never cached on disk")
+	for _, name := range []string{"file-root", "pillar-root", "states-dir"} {
+		cli.Unsupported(fs, name, "", true, "Brine's minion does not apply states")
+	}
+	cli.Unsupported(fs, "module-dirs", "m", true, "Brine does not load Python modules")
+	cli.Unsupported(fs, "return", "", true, "Brine's minion has no returners")
+	cli.Unsupported(fs, "module-executors", "", true, "Brine's minion has no executors")
+	cli.Unsupported(fs, "priv", "", true, "use sudo -u")
+	return o
+}
+
+// words returns the function and its arguments.
+func (o *options) words(stdin io.Reader) ([]string, error) {
+	words, err := o.arguments.Words(stdin)
+	switch {
+	case err != nil:
+		return nil, err
+	case o.grains && len(words) > 0:
+		return nil, errors.New("--grains takes no function")
+	case o.grains:
+		return []string{"grains.items"}, nil
+	case o.doc:
+		return append([]string{"sys.doc"}, words...), nil
+	case len(words) == 0:
+		return nil, errors.New("name a function to run, such as test.ping")
+	}
+	return words, nil
+}
+
+func (o *options) overrides() *value.Map {
+	settings := o.flags.Overrides()
+	if o.local || o.grains || o.doc {
+		settings.Set("file_client", "local")
+	}
+	if o.master != "" {
+		settings.Set("master", o.master)
+	}
+	if o.id != "" {
+		settings.Set("id", o.id)
+	}
+	if dir, err := filepath.Abs(o.cacheDir); o.cacheDir != "" && err == nil {
+		settings.Set("cachedir", dir)
+	}
+	if o.timeout > 0 {
+		settings.Set("auth_timeout", o.timeout)
+	}
+	return settings
+}

@@ -1,0 +1,150 @@
+package minion
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"log/slog"
+	"os"
+	"time"
+
+	"github.com/brine/brine/core/event"
+	"github.com/brine/brine/daemons/internal/config"
+	"github.com/brine/brine/daemons/internal/jid"
+	"github.com/brine/brine/daemons/internal/module"
+	"github.com/brine/brine/daemons/internal/scope"
+	"github.com/brine/brine/framing/value"
+)
+
+// Caller runs functions in its own process, as salt-call does. It keeps a
+// daemon on the same host informed, if there is one.
+type Caller struct {
+	host  *host
+	scope *scope.Scope
+}
+
+// NewCaller signs in and fetches the pillar, unless file_client is local. The
+// caller must Close the result.
+func NewCaller(ctx context.Context, cfg *config.Minion, log *slog.Logger) (*Caller, error) {
+	c := &Caller{scope: scope.New(ctx)}
+	if err := c.start(ctx, cfg, log); err != nil {
+		return nil, errors.Join(err, c.Close())
+	}
+	return c, nil
+}
+
+func (c *Caller) start(ctx context.Context, cfg *config.Minion, log *slog.Logger) (err error) {
+	remote := cfg.FileClient != "local"
+	if remote {
+		if err := os.MkdirAll(cfg.PKIDir, 0o700); err != nil {
+			return err
+		}
+	}
+	if c.host, err = newHost(ctx, c.scope, cfg, log, remote); err != nil {
+		return err
+	}
+	pub, pull, err := event.MinionPaths(cfg.SockDir, cfg.ID, cfg.HashType)
+	if err != nil {
+		return err
+	}
+	d := &localDaemon{pub: pub, sender: event.NewSender(pull, cfg.MaxEventSize), log: log}
+	c.scope.Defer(d.sender.Close)
+	env := c.host.env
+	env.FireLocal, env.Jobs = d.sender.Fire, d
+	env.RefreshGrains = d.alsoAsk("grains_refresh", env.RefreshGrains)
+	if !remote {
+		return nil
+	}
+	env.RefreshPillar = d.alsoAsk("pillar_refresh", env.RefreshPillar)
+	if _, err := patiently(ctx, cfg.AuthTimeout, c.host.master.SignIn); err != nil {
+		return err
+	}
+	return c.host.refreshPillar(ctx)
+}
+
+// Close ends everything that the caller started.
+func (c *Caller) Close() error { return c.scope.Close() }
+
+// Call runs a function. It returns the result, and the load that describes it.
+func (c *Caller) Call(ctx context.Context, fun string, arg []any, metadata any) (module.Result, *value.Map) {
+	job := value.NewMap("fun", fun, "pid", os.Getpid(), "jid", jid.New(), "tgt", "salt-call", "arg", arg)
+	if metadata != nil {
+		job.Set("metadata", metadata)
+	}
+	result := c.host.env.Funcs.Run(ctx, c.host.env, fun, arg, job)
+	load := returnLoad(job, result.Fields())
+	load.Set("id", c.host.cfg.ID)
+	return result, load
+}
+
+// Report sends a load from Call to the master, if there is one, as a new job.
+func (c *Caller) Report(ctx context.Context, load *value.Map) error {
+	if c.host.master == nil {
+		return nil
+	}
+	load = load.Copy()
+	load.Set("jid", "req")
+	fit(load, c.host.cfg.MaxRequestSize)
+	_, err := c.host.master.once(ctx, c.host.master.Call, "_return", load)
+	return err
+}
+
+// localDaemon reaches a running salt-minion through its event bus.
+type localDaemon struct {
+	pub    string
+	sender *event.Sender
+	log    *slog.Logger
+}
+
+const localAnswerWait = 5 * time.Second
+
+// alsoAsk returns refresh, followed by asking the daemon to do the same.
+func (d *localDaemon) alsoAsk(tag string, refresh func(context.Context) error) func(context.Context) error {
+	return func(ctx context.Context) error {
+		if err := refresh(ctx); err != nil {
+			return err
+		}
+		if err := d.sender.Fire(ctx, tag, value.NewMap("force_refresh", true)); err != nil {
+			d.log.Debug("No running minion to tell of the refresh", "error", err)
+		}
+		return nil
+	}
+}
+
+// Running implements modules.Jobs.
+func (d *localDaemon) Running() (jobs []*value.Map) {
+	for _, item := range d.ask(value.NewMap()).List("jobs") {
+		if job, ok := item.(*value.Map); ok {
+			jobs = append(jobs, job)
+		}
+	}
+	return jobs
+}
+
+// Kill implements modules.Jobs.
+func (d *localDaemon) Kill(jid string) bool { return d.ask(value.NewMap("kill", jid)).Bool("killed") }
+
+// ask returns the daemon's answer, or nil. With no daemon there are no jobs.
+func (d *localDaemon) ask(request *value.Map) *value.Map {
+	ctx, cancel := context.WithTimeout(context.Background(), localAnswerWait)
+	defer cancel()
+	listener, err := event.Dial(ctx, d.pub)
+	if err != nil {
+		d.log.Debug("No running minion to ask about jobs", "error", err)
+		return nil
+	}
+	defer listener.Close()
+	token := rand.Text()
+	request.Set("token", token)
+	for err = d.sender.Fire(ctx, jobsRequestTag, request); err == nil; {
+		var packed event.Packed
+		if packed, err = listener.Next(ctx); packed.Tag == jobsAnswerTag+token {
+			var answer event.Event
+			if answer, err = packed.Decode(); err == nil {
+				return answer.Data
+			}
+		}
+	}
+	d.log.Error("The running minion did not say what jobs it has; only Brine's does", "error", err)
+	return nil
+}
