@@ -63,7 +63,7 @@ func (s *State) Attribute(of any, name string) (any, bool) {
 	receiver := owned(of)
 	return Variadic(name, func(s *State, a Args) any {
 		return fn.call(s, Args{append([]any{receiver}, a.Pos...), a.Named})
-	}), true
+	}).holding(receiver), true
 }
 
 func (s *State) element(of, key any) (any, bool) {
@@ -89,7 +89,7 @@ func (s *State) element(of, key any) (any, bool) {
 		return int64(c), ok
 	case string:
 		if i, ok := position(utf8.RuneCountInString(x), key); ok {
-			return substring(x, i, i+1), true
+			return s.part(x, substring(x, i, i+1)), true
 		}
 	}
 	return nil, false
@@ -173,7 +173,7 @@ func (s *State) slice(of, start, stop, step any) any {
 	switch x := of.(type) {
 	case string:
 		if sp.step == 1 {
-			return substring(x, sp.start, sp.start+sp.count)
+			return s.part(x, substring(x, sp.start, sp.start+sp.count))
 		}
 		s.Reserve(len(x), 8)
 		result = string(pick([]rune(x), sp))

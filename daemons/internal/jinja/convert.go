@@ -95,6 +95,7 @@ func (s *State) Items(v any) []any {
 	case value.Tuple:
 		return x
 	case *value.Map:
+		s.Charge(x.Len(), itemCost/2)
 		return x.Keys()
 	case *view:
 		items := x.items
@@ -106,7 +107,7 @@ func (s *State) Items(v any) []any {
 		s.Charge(len(x), itemCost)
 		items := make([]any, 0, len(x))
 		for c := range strings.SplitSeq(x, "") {
-			items = append(items, c)
+			items = append(items, s.part(x, c))
 		}
 		return items
 	case []byte:

@@ -144,8 +144,8 @@ type Input struct {
 	Load func(name string) (Loaded, error)
 	// AllowUndefined selects Jinja2's Undefined instead of StrictUndefined.
 	AllowUndefined bool
-	// MaxBytes bounds the sum of the output and of all values built on the
-	// way, whether or not they are kept.
+	// MaxBytes bounds the output, the values still reachable, and all that the
+	// running statements have built, together.
 	MaxBytes int
 }
 
@@ -153,8 +153,8 @@ type Input struct {
 func (t *Template) Render(ctx context.Context, in Input) (text string, err error) {
 	in.MaxBytes = cmp.Or(in.MaxBytes, DefaultMaxBytes)
 	main := &Loaded{Template: t, Name: in.Name}
-	s := &State{ctx: ctx, env: t.env, in: in, left: in.MaxBytes, vars: &borrowed{shared: in.Vars}, out: new(strings.Builder)}
-	s.file, s.line = main, 1
+	s := &State{ctx: ctx, env: t.env, in: in, vars: &borrowed{shared: in.Vars}, out: new(strings.Builder)}
+	s.file, s.line, s.recountAt = main, 1, in.MaxBytes/4
 	defer func() {
 		if r := recover(); r != nil {
 			failure := asError(r)

@@ -137,7 +137,11 @@ func (s *State) formatFloat(f float64, sp spec) string {
 
 func floatText(f float64, sp spec) string {
 	if !finite(f) || sp.verb == "" && sp.precision < 0 {
-		return value.Repr(f)
+		text := value.Repr(f)
+		if sp.alternate && !strings.Contains(text, ".") {
+			return strings.Replace(text, "e", ".e", 1)
+		}
+		return text
 	}
 	precision, verb := sp.precision, strings.ToLower(sp.verb)
 	if precision < 0 {

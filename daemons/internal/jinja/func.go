@@ -2,7 +2,6 @@ package jinja
 
 import (
 	"cmp"
-	"math/big"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,6 +21,7 @@ type Func struct {
 	name  string
 	run   func(s *State, a Args) any
 	picks bool
+	holds any  // the template's value that run keeps alive, if any
 	peeks bool // its first argument may be a *borrowed
 }
 
@@ -67,6 +67,11 @@ func (f *Func) Picks() *Func {
 	return f
 }
 
+func (f *Func) holding(v any) *Func {
+	f.holds = v
+	return f
+}
+
 func (f *Func) peeking() *Func {
 	f.peeks = true
 	return f
@@ -81,26 +86,12 @@ func (f *Func) call(s *State, a Args) any {
 	if !f.picks {
 		s.chargeFor(result)
 	}
-	return result
-}
-
-func (s *State) chargeFor(v any) {
-	switch x := v.(type) {
-	case string:
-		s.Charge(len(x), 1)
-	case []byte:
-		s.Charge(len(x), 1)
-	case *big.Int:
-		s.Charge(len(x.Bits()), 8)
-	case *value.List:
-		s.Charge(len(x.Items)+1, itemCost)
-	case value.Tuple:
-		s.Charge(len(x)+1, itemCost)
-	case *view:
-		s.Charge(len(x.items)+2, itemCost)
-	case *value.Map:
-		s.Charge(x.Len()+1, entryCost)
+	if len(a.Pos) > 0 {
+		if subject, ok := a.Pos[0].(string); ok && len(subject) > detachFrom {
+			return s.detach(subject, result)
+		}
 	}
+	return result
 }
 
 // Call calls a function, macro or recursive loop.

@@ -25,7 +25,7 @@ func builtinGlobals() Funcs {
 				v := next
 				next = sep
 				return v
-			}).Picks()
+			}).Picks().holding(sep)
 		}),
 	}
 }
@@ -87,12 +87,12 @@ func (c *cycler) Attr(_ *State, name string) (any, bool) {
 			v := c.items[c.pos]
 			c.pos = (c.pos + 1) % len(c.items)
 			return v
-		}).Picks(), true
+		}).Picks().holding(c), true
 	case "reset":
 		return Def("", func(*State, []any) any {
 			c.pos = 0
 			return nil
-		}), true
+		}).holding(c), true
 	}
 	return nil, false
 }

@@ -78,7 +78,7 @@ func (p *page) block(s *State, name string, from int, outer *scope) any {
 			text := s.capture(func() { s.run(n.body) })
 			s.leave(back)
 			return text
-		}).Picks()
+		}).Picks().holding(outer)
 	}
 	return s.Undefined("there is no parent block called '" + name + "'.")
 }

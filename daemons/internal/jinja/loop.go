@@ -122,13 +122,13 @@ func (l *loop) Attr(s *State, name string) (any, bool) {
 				s.Failf("no items for cycling given")
 			}
 			return a.Pos[l.index%len(a.Pos)]
-		}), true
+		}).holding(l), true
 	case "changed":
 		return Variadic(name, func(s *State, a Args) any {
 			changed := !s.Equal(l.lastChanged, value.Tuple(a.Pos))
 			l.lastChanged = value.Tuple(a.Pos)
 			return changed
-		}), true
+		}).holding(l), true
 	}
 	return nil, false
 }

@@ -4,14 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"strings"
-)
-
-// What the size budget charges beyond the bytes of text.
-const (
-	itemCost  = 32 // a slot in a list, and the box of its value
-	entryCost = 96 // a dict's entry, with its share of the index
 )
 
 // State is one render in progress.
@@ -25,9 +18,9 @@ type State struct {
 	out     *strings.Builder
 	running *Func // the innermost, to name it in errors
 
-	left   int // of the size budget
-	calls  int
-	frames int
+	budget
+	callers []*scope // one for each call, import or block in progress
+	frames  int
 
 	loaded  map[string]*Loaded
 	modules map[*Loaded]*module // those imported without context
@@ -68,24 +61,6 @@ func (s *State) Tick() {
 	}
 }
 
-// Reserve ends the render unless count things of the given size would fit in
-// its budget. It is called before building what may be much larger than the
-// values it is built from.
-func (s *State) Reserve(count, size int) {
-	if count > 0 && size > 0 && (count > math.MaxInt/size || count*size > s.left) {
-		panic(&Error{Message: fmt.Sprintf("the render needs more than %d bytes", s.in.MaxBytes), Cause: ErrTooLarge})
-	}
-}
-
-// Room returns what is left of the budget.
-func (s *State) Room() int { return s.left }
-
-// Charge takes count things of the given size from the budget.
-func (s *State) Charge(count, size int) {
-	s.Reserve(count, size)
-	s.left -= max(count, 0) * max(size, 0)
-}
-
 // Descend ends the render if a walk over a value has gone too deep or too long.
 func (s *State) Descend(depth int) {
 	if s.Tick(); depth > MaxDepth {
@@ -95,14 +70,14 @@ func (s *State) Descend(depth int) {
 
 // enter begins a call, import or block, and returns the place for leave.
 func (s *State) enter() place {
-	if s.calls++; s.calls > MaxDepth {
+	if s.callers = append(s.callers, s.scope); len(s.callers) > MaxDepth {
 		s.tooDeep()
 	}
 	return s.place
 }
 
 func (s *State) leave(back place) {
-	s.calls--
+	s.callers = s.callers[:len(s.callers)-1]
 	s.place = back
 }
 
@@ -117,19 +92,4 @@ func (s *State) pushFrame() {
 		s.tooDeep()
 	}
 	s.Tick()
-}
-
-func (s *State) write(text string) {
-	s.Charge(len(text), 1)
-	s.out.WriteString(text)
-}
-
-// capture returns what body writes.
-func (s *State) capture(body func()) string {
-	outer := s.out
-	s.out = new(strings.Builder)
-	body()
-	text := s.out.String()
-	s.out = outer
-	return text
 }

@@ -24,7 +24,12 @@ func (s *State) run(body []stmt) flow {
 	result := flowNext
 	for i := 0; i < len(body) && result == flowNext; i++ {
 		s.line = body[i].line
+		if s.used > s.recountAt {
+			s.recount()
+		}
+		unsettled := s.unsettled
 		result = body[i].exec(s)
+		s.unsettled = unsettled
 	}
 	s.frames--
 	return result
@@ -109,6 +114,9 @@ func (s *State) assign(sc *scope, to target, v any) {
 		}
 		s.Put(ns.attrs, to.attr, v)
 	default:
+		if sc.index != nil {
+			s.Charge(1, entryCost) // small scopes are bounded by the depth limit
+		}
 		sc.set(to.name, v)
 	}
 }

@@ -33,7 +33,6 @@ func extensions() jinja.Extensions {
 				s.Failf("%s", s.Str(a[0]))
 				return nil
 			}),
-			"ifelse":            jinja.Def("* **", ifElse).Picks(),
 			"show_full_context": jinja.Def("", showContext),
 		},
 		// Python's repr would give escapes that YAML reads literally.
@@ -47,21 +46,6 @@ func extensions() jinja.Extensions {
 }
 
 func isList(_ *jinja.State, a []any) any { return jinja.TypeName(a[0]) == "list" }
-
-// ifElse takes pairs of a condition and a result, and then a default.
-func ifElse(s *jinja.State, a []any) any {
-	args := s.Items(a[0])
-	wanted, compares := s.Dict(a[1]).Lookup("value")
-	for ; len(args) >= 2; args = args[2:] {
-		if compares && s.Equal(args[0], wanted) || !compares && s.Truth(args[0]) {
-			return args[1]
-		}
-	}
-	if len(args) == 0 {
-		return nil
-	}
-	return args[0]
-}
 
 func showContext(s *jinja.State, _ []any) any {
 	plain := []string{"NoneType", "bool", "int", "float", "str", "list", "tuple", "dict"}

@@ -61,7 +61,11 @@ func (r *Renderer) jinja(ctx context.Context, in Input, source string) (string, 
 
 func variables(in Input) *value.Map {
 	vars := value.MakeMap(11)
-	vars.Set("salt", &functions{call: in.Call, has: in.HasFunc})
+	salt := &functions{call: in.Call, has: in.HasFunc}
+	vars.Set("salt", salt)
+	if in.Call != nil {
+		vars.Set("ifelse", salt.function("match.ifelse"))
+	}
 	vars.Set("saltenv", in.Saltenv)
 	vars.Set("sls", in.SLS)
 	setPaths(vars, in.Name, in.SLS)
