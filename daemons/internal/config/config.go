@@ -39,6 +39,9 @@ type Common struct {
 	Logging
 	Network
 	Limits
+	Rendering
+	Pillar
+	GitPillar
 	Display
 	StateDisplay
 
@@ -58,6 +61,7 @@ type Master struct {
 	MasterKeys
 	MasterJobs
 	MasterAccess
+	MasterPillar
 }
 
 // Minion is the configuration of salt-minion and salt-call.
