@@ -40,6 +40,8 @@ func (t Target) Exact() Target {
 		t.Type = "pillar_exact"
 	case "compound":
 		t.Type = "compound_pillar_exact"
+	case "nodegroup":
+		t.Expr, t.Type = value.NewList("N@"+value.Str(t.Expr)), "compound_pillar_exact"
 	}
 	return t
 }
