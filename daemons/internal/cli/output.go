@@ -163,3 +163,6 @@ func (p *Printer) toFile(mode int, write func(io.Writer) error) error {
 	}
 	return errors.Join(write(file), file.Close())
 }
+
+// OutGiven reports whether the command line names an outputter.
+func (f *OutputFlags) OutGiven() bool { return f.out != "" }

@@ -43,6 +43,7 @@ type published struct {
 func (m *master) startJobs(context.Context) error {
 	m.publishers = m.newPool("publish", storeWorkers)
 	m.clear["publish"] = channel.Route{Pool: m.publishers, Handle: m.clientPublish}
+	m.clear["job_returns"] = channel.Route{Pool: m.newPool("stored returns", m.cfg.WorkerThreads), Handle: m.storedReturns}
 	m.clear["ping"] = channel.Route{Pool: m.publishers, Handle: func(_ context.Context, req *channel.Request) (any, error) {
 		return req.Load, nil
 	}}
@@ -81,7 +82,8 @@ func (m *master) clientPublish(ctx context.Context, req *channel.Request) (any, 
 		return value.NewMap("enc", "clear", "load", value.NewMap("jid", nil, "minions", value.NewList(), "missing", p.missing,
 			"error", "Master could not resolve minions for target "+value.Str(j.target.Expr))), nil
 	}
-	return value.NewMap("enc", "clear", "load", value.NewMap("jid", j.jid, "minions", p.minions, "missing", p.missing)), nil
+	// The server field tells Brine's client that it may ask for job_returns.
+	return value.NewMap("enc", "clear", "load", value.NewMap("jid", j.jid, "minions", p.minions, "missing", p.missing), "server", "brine"), nil
 }
 
 // publish checks a job, stores it, announces it and sends it, in that order, so

@@ -131,6 +131,15 @@ func ensureJob(t tx, ret Return) error {
 	return r.insert(t)
 }
 
+func (s *sqliteStore) Return(ctx context.Context, jid, minion string) (Return, error) {
+	e, err := one(ctx, s, scanEntry, `SELECT minion, stored, load FROM returns WHERE jid = ? AND minion = ?`, jid, minion)
+	if err != nil {
+		return Return{}, err
+	}
+	load, err := s.decodeLoad(jid, e.Packed)
+	return Return{JID: jid, Minion: minion, Load: load, Stored: e.Updated}, err
+}
+
 func (s *sqliteStore) Returns(ctx context.Context, jid string) iter.Seq2[Return, error] {
 	const query = `SELECT minion, stored, load FROM returns WHERE jid = ? AND minion > ? ORDER BY minion`
 	return decoded(each(ctx, s, scanEntry, query, afterEntry(jid)), func(e Entry) (Return, error) {

@@ -85,6 +85,8 @@ type Store interface {
 	// SaveReturn keeps a minion's first return for a job, and reports whether
 	// this was it. If the job is unknown, one is made from the return.
 	SaveReturn(ctx context.Context, ret Return) (fresh bool, err error)
+	// Return returns ErrNotFound if the minion has not returned for the job.
+	Return(ctx context.Context, jid, minion string) (Return, error)
 	// Returns yields a job's returns in order of minion ID.
 	Returns(ctx context.Context, jid string) iter.Seq2[Return, error]
 	// ExpireJobs deletes the jobs stored before a time, with their returns, and

@@ -1,0 +1,226 @@
+package saltcmd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/brine/brine/daemons/internal/client"
+	"github.com/brine/brine/daemons/internal/daemon"
+	"github.com/brine/brine/daemons/internal/roster"
+	"github.com/brine/brine/framing/value"
+)
+
+// gatherWindow is how long more returns are awaited after one, so that slots
+// which come free together are filled by one publish.
+const gatherWindow = 20 * time.Millisecond
+
+// batchSize is the value of a flag: a count, or a percentage of the minions.
+type batchSize struct {
+	count   int
+	percent float64
+}
+
+func (b *batchSize) Set(text string) (err error) {
+	*b = batchSize{}
+	if strings.Contains(text, "%") {
+		b.percent, err = strconv.ParseFloat(strings.Trim(text, "%"), 64)
+	} else {
+		b.count, err = strconv.Atoi(text)
+	}
+	if err != nil || !b.given() {
+		return errors.New("it must be a positive number or percentage, such as 10 or 25%")
+	}
+	return nil
+}
+
+func (b *batchSize) String() string { return strconv.Itoa(b.count) }
+func (*batchSize) Type() string     { return "SIZE" }
+func (b *batchSize) given() bool    { return b.count > 0 || b.percent > 0 }
+
+func (b *batchSize) of(minions int) int {
+	return max(b.count, int(min(b.percent, 100)/100*float64(minions)), 1)
+}
+
+// runBatches prints each return of a batch run as it arrives.
+func (c *command) runBatches(ctx context.Context, r client.Request) (code int, err error) {
+	ran, err := c.inBatches(ctx, r, c.stdout, func(ret client.Return) error {
+		if ret.Load == nil {
+			code = max(code, daemon.ExitFailure)
+			fmt.Fprintf(c.stdout, "Minion '%s' failed to respond to job sent\n", ret.Minion)
+			return nil
+		}
+		if retcode := ret.Retcode(); retcode != 0 {
+			code = max(code, min(retcode, 255), daemon.ExitFailure)
+		}
+		shown := value.NewMap("retcode", ret.Load.Get("retcode"), "jid", c.jid, ret.Minion, ret.Load.Get("return"))
+		return c.printer.Print(shown, ret.Load.Text("out"), 0)
+	})
+	if err == nil && !ran {
+		fmt.Fprintln(c.stderr, "ERROR: No return received")
+		return exitNoReturn, nil
+	}
+	return code, err
+}
+
+// runStatic prints all returns as one map. As in Salt, its exit code says only
+// whether there were any.
+func (c *command) runStatic(ctx context.Context, r client.Request) (int, error) {
+	all := value.NewMap()
+	keep := func(ret client.Return) error {
+		if ret.Load == nil {
+			c.log.Warn("Minion did not return: " + ret.Minion)
+		} else {
+			all.Set(ret.Minion, ret.Load.Get("return"))
+		}
+		return nil
+	}
+	var err error
+	if c.batch.given() {
+		_, err = c.inBatches(ctx, r, io.Discard, keep)
+	} else {
+		err = c.atOnce(ctx, r, keep)
+	}
+	if err != nil {
+		return 0, err
+	}
+	if fun, _ := r.Fun.(string); strings.HasPrefix(fun, "state.") {
+		return c.printWhole(all, "highstate")
+	}
+	return c.printWhole(all, "")
+}
+
+func (c *command) atOnce(ctx context.Context, r client.Request, take func(client.Return) error) error {
+	job, err := c.start(ctx, r)
+	if err != nil {
+		return err
+	}
+	defer job.Close()
+	for ret, err := range job.Returns(ctx) {
+		if err == nil {
+			err = take(ret)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// inBatches runs a job on the minions that answer a ping, a few at a time and
+// all under one id. It reports whether there were any.
+func (c *command) inBatches(ctx context.Context, r client.Request, notes io.Writer, take func(client.Return) error) (bool, error) {
+	var queue []string
+	err := c.atOnce(ctx, client.Request{Target: r.Target, Fun: "test.ping", Timeout: r.Timeout}, func(ret client.Return) error {
+		if ret.Load == nil {
+			fmt.Fprintf(notes, "Minion %s did not respond. No job will be sent.\n", ret.Minion)
+		} else {
+			queue = append(queue, ret.Minion)
+		}
+		return nil
+	})
+	if c.jid = ""; err != nil || len(queue) == 0 {
+		return false, err
+	}
+	slices.Sort(queue)
+	b := &batchRun{command: c, request: r, notes: notes, queue: queue, size: c.batch.of(len(queue)), active: map[string]bool{}}
+	defer func() {
+		if b.job != nil {
+			b.job.Close()
+		}
+	}()
+	return true, b.run(ctx, take)
+}
+
+type batchRun struct {
+	*command
+	request client.Request
+	notes   io.Writer
+	job     *client.Job
+
+	// Each of size slots is active, resting or free.
+	size    int
+	queue   []string
+	active  map[string]bool
+	resting []time.Time // when each comes free, in order
+}
+
+func (b *batchRun) run(ctx context.Context, take func(client.Return) error) (err error) {
+	var returns []client.Return
+	for {
+		halt := (b.failhard || b.cfg.Opts.Bool("failhard")) &&
+			slices.ContainsFunc(returns, func(ret client.Return) bool { return ret.Load == nil || ret.Retcode() != 0 })
+		if err == nil && !halt {
+			err = b.fill(ctx)
+		}
+		for _, ret := range returns {
+			err = errors.Join(err, take(ret))
+		}
+		if halt {
+			b.log.Error("Batch run stopped due to failhard")
+		}
+		if err != nil && len(b.queue) > 0 {
+			fmt.Fprintln(b.stderr, "The job was not sent to:", strings.Join(b.queue, " "))
+		}
+		if err != nil || halt || len(b.active)+len(b.queue) == 0 {
+			return err
+		}
+		returns, err = b.collect(ctx)
+	}
+}
+
+// fill sends the job to as many more minions as there are free slots.
+func (b *batchRun) fill(ctx context.Context) (err error) {
+	b.resting = slices.DeleteFunc(b.resting, func(t time.Time) bool { return time.Until(t) <= 0 })
+	next := b.queue[:min(b.size-len(b.active)-len(b.resting), len(b.queue))]
+	if len(next) == 0 {
+		return nil
+	}
+	fmt.Fprintf(b.notes, "\nExecuting run on %s\n\n", value.Repr(value.Of(next)))
+	b.queue = b.queue[len(next):]
+	for _, id := range next {
+		b.active[id] = true
+	}
+	if b.job != nil {
+		return b.job.Extend(ctx, next)
+	}
+	b.request.Target = roster.Target{Expr: value.Of(next), Type: "list"}
+	b.job, err = b.start(ctx, b.request)
+	return err
+}
+
+// collect waits for some returns, or for a resting slot to come free.
+func (b *batchRun) collect(ctx context.Context) (returns []client.Return, err error) {
+	until := time.Now().Add(time.Hour)
+	if len(b.resting) > 0 {
+		until = b.resting[0]
+	}
+	if len(b.active) == 0 {
+		select {
+		case <-ctx.Done():
+		case <-time.After(time.Until(until)):
+		}
+		return nil, ctx.Err()
+	}
+	for len(b.active) > 0 {
+		ret, err := b.job.Poll(ctx, time.Until(until))
+		if errors.Is(err, client.ErrNotYet) {
+			break
+		} else if err != nil {
+			return returns, err
+		}
+		if returns = append(returns, ret); len(returns) == 1 {
+			until = time.Now().Add(gatherWindow)
+		}
+		if b.active[ret.Minion] {
+			delete(b.active, ret.Minion)
+			b.resting = append(b.resting, time.Now().Add(seconds(b.batchWait)))
+		}
+	}
+	return returns, nil
+}
