@@ -14,6 +14,7 @@ import (
 
 	"github.com/brine/brine/daemons/internal/cli/callcmd"
 	"github.com/brine/brine/daemons/internal/cli/cpcmd"
+	"github.com/brine/brine/daemons/internal/cli/exportcmd"
 	"github.com/brine/brine/daemons/internal/cli/keycmd"
 	"github.com/brine/brine/daemons/internal/cli/runcmd"
 	"github.com/brine/brine/daemons/internal/cli/saltcmd"
@@ -37,6 +38,7 @@ var programs = []struct {
 	{"salt-run", "run a function on the master", command(runcmd.Main)},
 	{"salt-call", "run a function on this minion", command(callcmd.Main)},
 	{"salt-cp", "copy files to minions", command(cpcmd.Main)},
+	{"export-cache", "write cached grains, pillar and mine for a return to Python Salt", command(exportcmd.Main)},
 }
 
 func main() { os.Exit(run(os.Args, os.Stdin, os.Stdout, os.Stderr)) }

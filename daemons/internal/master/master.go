@@ -47,7 +47,7 @@ type master struct {
 	reactorState
 	scheduleState
 	eventReturnState
-	takeoverState
+	wheelState
 	stockClientState
 }
 
@@ -89,6 +89,7 @@ func start(ctx context.Context, cfg *config.Master, log *slog.Logger) (*master, 
 		m.startPillar,
 		m.startPresence,
 		m.startRotation,
+		m.startWheel,
 		m.startRunners,
 		m.startReactor,
 		m.startSchedule,

@@ -20,7 +20,7 @@ func (r *Roster) Preserve(ctx context.Context, id string) error {
 // preservation of any others.
 func (r *Roster) Forget(ctx context.Context, ids []string) error {
 	for _, id := range ids {
-		if err := r.Store.DeleteMinion(ctx, id); err != nil {
+		if err := errors.Join(r.Store.DeleteMinion(ctx, id), r.Store.DeleteData(ctx, store.Synced, id)); err != nil {
 			return err
 		}
 	}

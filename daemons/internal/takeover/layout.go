@@ -5,7 +5,6 @@ package takeover
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path"
 	"strings"
@@ -56,7 +55,7 @@ func (r Release) files(id string) []cacheFile {
 func Forget(cacheDir string, ids []string) error {
 	var failures []error
 	remove := func(name string) {
-		if err := os.Remove(path.Join(cacheDir, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := os.Remove(path.Join(cacheDir, name)); err != nil && !absent(err) {
 			failures = append(failures, fmt.Errorf("clearing cached data: %w", err))
 		}
 	}

@@ -115,7 +115,10 @@ func (k *Keys) change(ctx context.Context, keys pki.Selection, edit func(pki.Sta
 		}
 	}
 	if revoked && k.Config.RotateAESKey {
-		failures = append(failures, pki.RequestRotation(k.Config.CacheDir, k.Config.ID))
+		// Without a cache folder there is no master, and so no shared key.
+		if err := pki.RequestRotation(k.Config.CacheDir, k.Config.ID); !errors.Is(err, fs.ErrNotExist) {
+			failures = append(failures, err)
+		}
 	}
 	return done, errors.Join(append(failures, k.forget(context.WithoutCancel(ctx), gone), ctx.Err())...)
 }

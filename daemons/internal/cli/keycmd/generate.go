@@ -44,7 +44,7 @@ func (c *command) genSignature() error {
 	if err != nil {
 		return fmt.Errorf("no usable private key: %w", err)
 	}
-	path := filepath.Join(cmp.Or(c.signatureDir, cfg.PKIDir), cmp.Or(cfg.MasterPubkeySignature, cfg.ID+"_pubkey_signature"))
+	path := filepath.Join(cmp.Or(c.signatureDir, cfg.PKIDir), cfg.MasterPubkeySignature)
 	if err := pki.WriteSignature(path, signer, crypt.Signing(cfg.PublishSigningAlgorithm), pub); err != nil {
 		return err
 	}
