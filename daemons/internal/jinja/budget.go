@@ -2,8 +2,8 @@ package jinja
 
 import (
 	"fmt"
-	"math"
 	"math/big"
+	"math/bits"
 	"strings"
 
 	"github.com/brine/brine/framing/value"
@@ -32,9 +32,13 @@ func (s *State) Room() int { return s.in.MaxBytes - s.used }
 // its budget. It is called before building what may be much larger than the
 // values it is built from.
 func (s *State) Reserve(count, size int) {
-	if count > 0 && size > 0 && (count > math.MaxInt/size || count*size > s.Room()) {
-		panic(&Error{Message: fmt.Sprintf("the render needs more than %d bytes", s.in.MaxBytes), Cause: ErrTooLarge})
+	if overflow, n := bits.Mul(uint(max(count, 0)), uint(max(size, 0))); overflow != 0 || n > uint(s.Room()) {
+		s.tooLarge()
 	}
+}
+
+func (s *State) tooLarge() {
+	panic(&Error{Message: fmt.Sprintf("the render needs more than %d bytes", s.in.MaxBytes), Cause: ErrTooLarge})
 }
 
 // Charge takes count things of the given size from the budget.
@@ -46,7 +50,9 @@ func (s *State) Charge(count, size int) {
 }
 
 func (s *State) write(text string) {
-	s.Reserve(len(text), 1)
+	if len(text) > s.Room() {
+		s.tooLarge()
+	}
 	s.used += len(text)
 	s.buffered += len(text)
 	s.out.WriteString(text)

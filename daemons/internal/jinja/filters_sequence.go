@@ -97,6 +97,8 @@ func (s *State) getter(attribute, fallback any, keepCase bool) func(any) any {
 		}
 	} else if attribute != nil {
 		path = []any{attribute}
+	} else if keepCase {
+		return func(v any) any { return v }
 	}
 	return func(v any) any {
 		for _, key := range path {

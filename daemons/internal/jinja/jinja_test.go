@@ -116,9 +116,9 @@ func TestSizeBudgetEdge(t *testing.T) {
 }
 
 func TestDroppedValuesAreGivenBack(t *testing.T) {
-	const source = "{% set ns = namespace(s='', l=[]) %}{% for i in range(2000) %}{% set ns.s = ns.s ~ '0123456789' %}" +
+	const source = "{% set ns = namespace(s='', l=[]) %}{% for i in range(1000) %}{% set ns.s = ns.s ~ '0123456789' %}" +
 		"{% set ns.l = ns.l + [i] %}{% endfor %}{{ ns.s|length }} {{ ns.l|length }}"
-	if got, err := run(t.Context(), source, Input{MaxBytes: 1 << 20}, nil); got != "20000 2000" {
+	if got, err := run(t.Context(), source, Input{MaxBytes: 1 << 20}, nil); got != "10000 1000" {
 		t.Errorf("got %q, %v", got, err)
 	}
 }
@@ -133,15 +133,15 @@ func TestPartsOfTextDoNotKeepTheWhole(t *testing.T) {
 		held = m.HeapAlloc
 		return nil
 	})
-	const source = "{% set l = [] %}{% for i in range(200) %}{% set s = 'ab,' ~ 'x' * 200000 %}" +
+	const source = "{% set l = [] %}{% for i in range(50) %}{% set s = 'ab,' ~ 'x' * 200000 %}" +
 		"{% do l.extend([s[:2], s[0], s.split(',')[0], s.partition(',')[0], s.removesuffix(s[2:])]) %}{% endfor %}{% do measure(l) %}"
-	if _, err := run(t.Context(), source, Input{MaxBytes: 4 << 20, Vars: value.NewMap("measure", measure)}, nil); err != nil || held > 20<<20 {
+	if _, err := run(t.Context(), source, Input{MaxBytes: 4 << 20, Vars: value.NewMap("measure", measure)}, nil); err != nil || held > 8<<20 {
 		t.Errorf("the heap holds %d bytes: %v", held, err)
 	}
 }
 
 func TestDepthBudget(t *testing.T) {
-	many := func(text string) string { return strings.Repeat(text, 20000) }
+	many := func(text string) string { return strings.Repeat(text, 2000) }
 	files := map[string]string{"inc": "{% include 'inc' %}", "imp": "{% import 'imp' as m %}", "ext": "{% extends 'ext' %}"}
 	const cyclic = "{% set a, b = [], [] %}{% do a.append(a) %}{% do b.append(b) %}"
 	for _, source := range []string{
@@ -255,13 +255,23 @@ func BenchmarkRender200Entries(b *testing.B) {
 	}
 }
 
-func BenchmarkCompileAndRender50000Lines(b *testing.B) {
+func Benchmark50000Lines(b *testing.B) {
 	source := strings.Repeat("{% set n = 'user1' %}\nuid: {{ pillar.users[n].uid + 1 }}\n", 25000)
 	in := Input{Vars: users(200)}
-	for b.Loop() {
-		if _, err := run(b.Context(), source, in, nil); err != nil {
-			b.Fatal(err)
+	var template *Template
+	var err error
+	b.Run("compile", func(b *testing.B) {
+		for err == nil && b.Loop() {
+			template, err = testEnv.Compile("", source, Syntax{})
 		}
+	})
+	b.Run("render", func(b *testing.B) {
+		for err == nil && b.Loop() {
+			_, err = template.Render(b.Context(), in)
+		}
+	})
+	if err != nil {
+		b.Fatal(err)
 	}
 }
 

@@ -65,7 +65,7 @@ func lex(source string, syntax Syntax) []token {
 	if !syntax.KeepTrailingNewline {
 		source = strings.TrimSuffix(source, "\n")
 	}
-	l := lexer{Syntax: syntax, src: source, line: 1, tokens: make([]token, 0, min(len(source)/5+4, 1<<19))}
+	l := lexer{Syntax: syntax, src: source, line: 1, tokens: make([]token, 0, min(len(source)/2+4, 1<<20))}
 	l.run()
 	l.emit(tokEOF, "")
 	return l.tokens

@@ -44,6 +44,7 @@ func dictFilters() jinja.Funcs {
 		"extend_dict_key_value": calling("extend", func() any { return value.NewList() }),
 		"traverse":              jinja.Def("data key default=None delimiter=':'", traverse).Picks(),
 		"compare_dicts":         jinja.Def("old new", compareDicts),
+		"mysql_to_dict":         jinja.Def("data key", tableToDict),
 		"to_entries":            jinja.Def("data", toEntries),
 		"from_entries":          jinja.Def("entries", fromEntries),
 		"json_encode_dict json_decode_dict json_encode_list json_decode_list": jinja.Def("data", func(s *jinja.State, a []any) any {
@@ -135,6 +136,32 @@ func fromEntries(s *jinja.State, a []any) any {
 		}
 	}
 	return out
+}
+
+// tableToDict reads the lines of a table as the mysql program prints it.
+func tableToDict(s *jinja.State, a []any) any {
+	rows := value.NewMap()
+	var headers []string
+	for _, line := range s.Items(a[0]) {
+		if line == "" || strings.HasPrefix(s.Text(line), "+") {
+			continue
+		}
+		cells := keyParts(s, line, "|")
+		if len(headers) < 2 {
+			headers = cells
+			continue
+		}
+		row := value.NewMap()
+		for i := 1; i < min(len(headers)-1, len(cells)); i++ {
+			s.Put(row, strings.TrimSpace(headers[i]), toNumber(s, strings.TrimSpace(cells[i])))
+		}
+		key, ok := row.Lookup(s.Key(a[1]))
+		if !ok {
+			s.Failf("a row has no column %s", s.Repr(a[1]))
+		}
+		s.Put(rows, key, row)
+	}
+	return rows
 }
 
 // encodeText turns all text in an exported value into bytes.

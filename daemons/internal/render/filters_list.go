@@ -1,7 +1,6 @@
 package render
 
 import (
-	"math/rand/v2"
 	"slices"
 	"strings"
 
@@ -165,16 +164,4 @@ func flatten(s *jinja.State, out []any, v any, levels int, keepNulls bool) []any
 		}
 	}
 	return out
-}
-
-func sample(s *jinja.State, v any, size int, seed any) []any {
-	items := slices.Clone(s.Items(v))
-	if seed != nil {
-		s.Failf("a seed is not supported, since the order would differ from Python's")
-	}
-	if size < 0 || size > len(items) {
-		s.Failf("Sample larger than population or is negative")
-	}
-	rand.Shuffle(len(items), func(i, j int) { items[i], items[j] = items[j], items[i] })
-	return items[:size]
 }

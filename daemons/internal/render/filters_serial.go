@@ -42,6 +42,7 @@ func serialFilters() jinja.Funcs {
 		"json": serializer("sort_keys=True indent=None", func(s *jinja.State, a []any) any {
 			return dumpJSON(s, a[0], a[2], pyjson.Options{SortKeys: s.Truth(a[1])})
 		}),
+		"xml":    serializer("", toXML).Picks(),
 		"tojson": serializer("indent=None sort_keys=False ensure_ascii=True separators=None", toJSON),
 		"dict_to_sls_yaml_params": serializer("flow_style=False", func(s *jinja.State, a []any) any {
 			params := value.NewList()

@@ -25,26 +25,14 @@ func utf8Text(s *jinja.State, v any) string {
 
 func textFilters() jinja.Funcs {
 	return jinja.Funcs{
-		"skip":           jinja.Def("data", func(*jinja.State, []any) any { return "" }),
-		"to_bool":        jinja.Def("val", toBool),
-		"quote":          jinja.Def("txt", shellQuote),
-		"path_join":      jinja.Def("* **", joinPaths),
-		"to_snake_case":  jinja.Def("camel_input", snakeCase),
-		"human_to_bytes": jinja.Def("size default_unit='B' handle_metric=False", humanToBytes),
-		"to_bytes":       jinja.Def("s", func(s *jinja.State, a []any) any { return []byte(utf8Text(s, a[0])) }),
-		"to_num str_to_num": jinja.Def("text", func(s *jinja.State, a []any) any {
-			text, ok := a[0].(string)
-			if !ok {
-				return s.Trunc(a[0])
-			}
-			if n, ok := jinja.ParseInt(text, 10); ok {
-				return n
-			}
-			if f, ok := jinja.ParseFloat(text); ok {
-				return f
-			}
-			return text
-		}),
+		"skip":              jinja.Def("data", func(*jinja.State, []any) any { return "" }),
+		"to_bool":           jinja.Def("val", toBool),
+		"quote":             jinja.Def("txt", shellQuote),
+		"path_join":         jinja.Def("* **", joinPaths),
+		"to_snake_case":     jinja.Def("camel_input", snakeCase),
+		"human_to_bytes":    jinja.Def("size default_unit='B' handle_metric=False", humanToBytes),
+		"to_bytes":          jinja.Def("s", func(s *jinja.State, a []any) any { return []byte(utf8Text(s, a[0])) }),
+		"to_num str_to_num": jinja.Def("text", func(s *jinja.State, a []any) any { return toNumber(s, a[0]) }),
 		"is_hex": jinja.Def("value", func(_ *jinja.State, a []any) any {
 			text, _ := a[0].(string)
 			_, ok := jinja.ParseInt(text, 16)
@@ -76,6 +64,20 @@ func textFilters() jinja.Funcs {
 			return s.Call(method, jinja.Args{Pos: s.Items(a[2]), Named: s.Dict(a[3])})
 		}).Picks(),
 	}
+}
+
+func toNumber(s *jinja.State, v any) any {
+	text, ok := v.(string)
+	if !ok {
+		return s.Trunc(v)
+	}
+	if n, ok := jinja.ParseInt(text, 10); ok {
+		return n
+	}
+	if f, ok := jinja.ParseFloat(text); ok {
+		return f
+	}
+	return text
 }
 
 func toBool(s *jinja.State, a []any) any {
@@ -221,7 +223,6 @@ func regexFilters() jinja.Funcs {
 		"regex_replace": jinja.Def("txt rgx val ignorecase=False multiline=False", func(s *jinja.State, a []any) any {
 			subject, template := s.Text(a[0]), s.Text(a[2])
 			references := strings.Count(template, `\`)
-			// The engine's failures must not unwind through another package's matcher.
 			room := s.Room()
 			text, _, err := pattern(s, a[1], a[3], a[4]).SubFunc(func(m *pyre.Match) (string, error) {
 				if start, end := m.Span(0); references*(end-start) > room || room < 0 {
