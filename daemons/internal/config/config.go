@@ -61,6 +61,8 @@ type Master struct {
 	MasterKeys
 	MasterJobs
 	MasterAccess
+	MasterAutomation
+	MasterEventReturn
 	MasterStates
 	FileServer
 	MasterPillar
