@@ -55,6 +55,9 @@ type GitPillar struct {
 	GitPillarIncludes       bool          `salt:"git_pillar_includes" default:"true" doc:"Let a remote use the files of others in its environment."`
 	GitPillarUpdateInterval time.Duration `salt:"git_pillar_update_interval" default:"60" min:"0.001" doc:"Time between fetches."`
 	GitPillarSSLVerify      bool          `salt:"git_pillar_ssl_verify" default:"true" doc:"Check the certificates of HTTPS remotes."`
+	GitPillarRefspecs       []string      `salt:"git_pillar_refspecs" default:"['+refs/heads/*:refs/remotes/origin/*', '+refs/tags/*:refs/tags/*']" doc:"What is fetched from each remote."`
+	GitPillarRefTypes       []string      `salt:"git_pillar_ref_types" default:"[branch, tag, sha]" doc:"Kinds of ref that a remote's branch may be, in order."`
+	GitPillarProxy          string        `salt:"git_pillar_proxy" default:"\"\"" doc:"Proxy for HTTP and HTTPS remotes."`
 	GitPillarUser           string        `salt:"git_pillar_user" default:"\"\"" doc:"User name for HTTPS remotes."`
 	GitPillarPassword       string        `salt:"git_pillar_password" default:"\"\"" doc:"Password for HTTPS remotes."`
 	GitPillarInsecureAuth   bool          `salt:"git_pillar_insecure_auth" default:"false" doc:"Allow that password over plain HTTP."`

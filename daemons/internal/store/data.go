@@ -138,6 +138,6 @@ func (s *sqliteStore) DeleteData(ctx context.Context, bank, id string) error {
 }
 
 func (s *sqliteStore) DeleteMinion(ctx context.Context, id string) error {
-	_, err := s.exec(ctx, 0, `DELETE FROM data WHERE bank IN (?, ?, ?) AND minion = ?`, Grains, Pillar, Mine, id)
+	_, err := s.exec(ctx, 0, `DELETE FROM data WHERE bank IN (?, ?, ?, ?) AND minion = ?`, Grains, Pillar, Mine, PillarView, id)
 	return err
 }

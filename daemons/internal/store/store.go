@@ -27,6 +27,8 @@ const (
 	Grains = "grains"
 	Pillar = "pillar"
 	Mine   = "mine"
+	// PillarView names the environments that the cached pillar was compiled for.
+	PillarView = "pillar_view"
 )
 
 // The banks of the master's notes on that data. DeleteMinion leaves them.

@@ -1,0 +1,128 @@
+package pillar
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/brine/brine/daemons/internal/grains"
+	"github.com/brine/brine/daemons/internal/modules"
+	"github.com/brine/brine/daemons/internal/pyre"
+	"github.com/brine/brine/daemons/internal/render"
+	"github.com/brine/brine/framing/value"
+)
+
+// A tree is a set of environments with top files: pillar_roots, or a git remote.
+type tree struct {
+	*compilation
+	// envs begins with base, whether or not that has roots.
+	envs []*environment
+	// only is the pillarenv, and home the saltenv, as this tree sees them.
+	only, home string
+	host       *modules.Env
+}
+
+func (p *compilation) newTree(saltenv, pillarenv string) *tree {
+	opts := p.cfg.Opts.Copy()
+	opts.Update(p.ownOpts(saltenv, pillarenv))
+	opts.Set("grains", p.grains)
+	return &tree{
+		compilation: p, envs: []*environment{{name: baseEnv}}, only: pillarenv, home: saltenv,
+		host: &modules.Env{
+			Opts: opts, Log: p.log, Funcs: p.funcs, Grains: grains.Fixed{Map: p.grains},
+			Pillar: func() *value.Map { return p.visible },
+		},
+	}
+}
+
+// ownOpts returns the settings that differ from one request to the next.
+func (p *compilation) ownOpts(saltenv, pillarenv string) *value.Map {
+	orNone := func(s string) any {
+		if s == "" {
+			return nil
+		}
+		return s
+	}
+	return value.NewMap("id", p.req.ID, "minion_id", p.req.ID, "file_client", "local",
+		"saltenv", orNone(saltenv), "pillarenv", orNone(pillarenv))
+}
+
+func (p *compilation) rootsTree() *tree {
+	t := p.newTree(p.saltenv, p.pillarenv)
+	roots := p.pillarRoots()
+	t.host.Opts.Set("pillar_roots", roots)
+	for name := range roots.All() {
+		var folders []root
+		for _, dir := range roots.Strings(value.Str(name)) {
+			folders = append(folders, folder{dir, p.ignoredFolder})
+		}
+		t.add(value.Str(name), folders)
+	}
+	return t
+}
+
+// pillarRoots returns the lists of folders by environment, with __env__ resolved.
+func (p *compilation) pillarRoots() *value.Map {
+	roots := value.NewMap()
+	for name, dirs := range p.cfg.PillarRoots.All() {
+		if _, isList := value.Items(dirs); !isList && value.Truthy(dirs) {
+			dirs = value.NewList(dirs)
+		}
+		roots.Set(value.Str(name), dirs)
+	}
+	if env := p.wantedEnv(); roots.Has(anyEnv) && !roots.Has(env) {
+		dirs := value.NewList()
+		for _, dir := range roots.Strings(anyEnv) {
+			dirs.Append(strings.ReplaceAll(dir, anyEnv, env))
+		}
+		roots.Set(env, dirs)
+	}
+	roots.Delete(anyEnv)
+	return roots
+}
+
+func (c *Compiler) ignoredFolder(name string) bool {
+	return slices.ContainsFunc(c.cfg.Opts.Strings("file_ignore_glob"), func(glob string) bool { return pyre.Glob(glob, name) })
+}
+
+func (t *tree) add(name string, roots []root) {
+	if name == baseEnv {
+		t.envs[0].roots = roots
+	} else {
+		t.envs = append(t.envs, &environment{name, roots})
+	}
+}
+
+// env returns the environment of that name, or nil.
+func (t *tree) env(name string) *environment {
+	if i := slices.IndexFunc(t.envs, func(e *environment) bool { return e.name == name }); i >= 0 {
+		return t.envs[i]
+	}
+	return nil
+}
+
+// template returns what it takes to render a file of env for this minion.
+func (t *tree) template(env *environment, f file) render.Input {
+	return render.Input{
+		Name: f.location, Source: f.source, Saltenv: env.name,
+		Vars: value.NewMap("grains", t.grains, "pillar", t.visible, "opts", t.host.Opts, "proxy", value.NewMap()),
+		Loader: func(ctx context.Context, name string) ([]byte, error) {
+			f, err := env.open(ctx, name, t.cfg.RenderMaxSize)
+			return f.source, err
+		},
+		Call: t.call, HasFunc: t.hasFunc,
+	}
+}
+
+func (t *tree) call(ctx context.Context, fun string, args []any, kwargs *value.Map) (any, error) {
+	if _, ok := t.hostFuncs.Lookup(fun); ok {
+		return t.hostFuncs.Call(ctx, t.compilation, fun, args, kwargs)
+	}
+	return t.funcs.Call(ctx, t.host, fun, args, kwargs)
+}
+
+func (t *tree) hasFunc(fun string) bool {
+	_, hosted := t.hostFuncs.Lookup(fun)
+	_, builtin := t.funcs.Lookup(fun)
+	return hosted || builtin
+}
