@@ -135,7 +135,8 @@ func TestDaemonLifecycle(t *testing.T) {
 	check(t, m.Start())
 	eventually(t, "two children, one a zombie", func() bool {
 		u, err := m.Sample()
-		return err == nil && u.Children == 2 && u.Zombies == 1 && u.Threads == 2 && u.Descriptors >= 6 && u.PSS > 0 && u.RSS >= u.PSS
+		return err == nil && u.Children == 2 && u.Zombies == 1 && u.Threads == 2 && u.Descriptors >= 6 && u.PSS > 0 && u.RSS >= u.PSS &&
+			u.PeakRSS > 0 && u.Files >= 6 && u.Files <= u.Descriptors
 	})
 	pid := fmt.Sprint(m.Process().PID)
 	check(t, m.Freeze())

@@ -13,7 +13,9 @@ import (
 // Usage is what a process and its descendants hold, summed, as /proc shows it.
 type Usage struct {
 	RSS, PSS    int64 // bytes; PSS divides shared pages among their users
+	PeakRSS     int64 // the kernel's high-water mark, of the root process alone
 	Descriptors int
+	Files       int // the descriptors that have a path, unlike sockets and pipes
 	Threads     int
 	Children    int           // descendants at any depth, zombies included
 	Zombies     int           // descendants that await reaping
@@ -51,7 +53,14 @@ func Sample(pid int) (Usage, error) {
 		}
 	}
 	u.Children = len(tree) - 1
-	return u, nil
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	for line := range strings.Lines(string(status)) {
+		var kib int64
+		if _, err := fmt.Sscanf(line, "VmHWM: %d", &kib); err == nil {
+			u.PeakRSS = kib << 10
+		}
+	}
+	return u, err
 }
 
 func (u *Usage) addHoldings(pid int) error {
@@ -59,7 +68,16 @@ func (u *Usage) addHoldings(pid int) error {
 	if err != nil {
 		return err
 	}
-	u.Descriptors += len(fds)
+	for _, fd := range fds {
+		target, err := os.Readlink(fmt.Sprintf("/proc/%d/fd/%s", pid, fd.Name()))
+		if err != nil {
+			continue // it has just been closed
+		}
+		u.Descriptors++
+		if strings.HasPrefix(target, "/") {
+			u.Files++
+		}
+	}
 	rollup, err := os.ReadFile(fmt.Sprintf("/proc/%d/smaps_rollup", pid))
 	if err != nil {
 		return err
