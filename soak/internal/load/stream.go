@@ -1,0 +1,116 @@
+package load
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/brine/brine/core/event"
+	"github.com/brine/brine/framing/value"
+)
+
+const (
+	// Window is how many events a stream's sender may be ahead of its subscriber.
+	Window = 4000
+
+	streamTag = "soak/stream"
+	endTag    = "soak/end"
+)
+
+// Every event of a stream carries 1 KiB beside its number, tag and stamp.
+var filler = strings.Repeat("0123456789abcdef", 64)
+
+// A Stream fires numbered events into a master's bus, and has a healthy
+// subscriber check that each arrives once, whole and in order.
+type Stream struct {
+	SockDir string
+	Count   int
+	Rate    int // events a second; 0 is as fast as they are received
+	Tally   *Tally
+}
+
+// Run returns once the last event has arrived, or the stream has failed.
+func (s Stream) Run(ctx context.Context) {
+	pub, pull := event.MasterPaths(s.SockDir)
+	listener, err := event.Dial(ctx, pub)
+	if err != nil {
+		s.Tally.Fault(err)
+		return
+	}
+	defer listener.Close()
+	sender := event.NewSender(pull, 0)
+	defer sender.Close()
+
+	inFlight := make(chan struct{}, Window)
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return s.send(ctx, sender, inFlight) })
+	group.Go(func() error { return s.receive(ctx, listener, inFlight) })
+	s.Tally.Fault(group.Wait())
+}
+
+func (s Stream) send(ctx context.Context, sender *event.Sender, inFlight chan<- struct{}) error {
+	began := time.Now()
+	for n := range s.Count {
+		if s.Rate > 0 {
+			due := time.Duration(float64(n) / float64(s.Rate) * float64(time.Second))
+			time.Sleep(due - time.Since(began))
+		}
+		select {
+		case inFlight <- struct{}{}:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		s.Tally.Add(1, 0)
+		if err := sender.Fire(ctx, streamTag, value.NewMap("n", n, "filler", filler)); err != nil {
+			return err
+		}
+	}
+	return sender.Fire(ctx, endTag, value.NewMap())
+}
+
+func (s Stream) receive(ctx context.Context, listener *event.Listener, inFlight <-chan struct{}) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	silence := time.AfterFunc(patience, func() { cancel(errors.New("the bus has stopped")) })
+	defer silence.Stop()
+	for want := int64(0); ; {
+		e, err := listener.Next(ctx)
+		if err != nil {
+			return fmt.Errorf("waiting for event %d: %w", want, errors.Join(context.Cause(ctx), err))
+		}
+		switch e.Tag {
+		case endTag:
+			return nil
+		case streamTag:
+			if n, err := number(e); err != nil {
+				return err
+			} else if n != want {
+				return fmt.Errorf("event %d came in place of %d", n, want)
+			}
+			want++
+			s.Tally.Add(0, 1)
+			silence.Reset(patience)
+			select {
+			case <-inFlight:
+			default:
+				return fmt.Errorf("event %d came before it was sent", want-1)
+			}
+		}
+	}
+}
+
+// number returns an event's place in its stream.
+func number(packed event.Packed) (int64, error) {
+	e, err := packed.Decode()
+	if err != nil {
+		return 0, err
+	}
+	if e.Data.Text("filler") != filler {
+		return 0, fmt.Errorf("event %d came damaged", e.Data.Int("n"))
+	}
+	return e.Data.Int("n"), nil
+}

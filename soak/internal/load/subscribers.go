@@ -1,0 +1,145 @@
+package load
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/brine/brine/conformance/fleet"
+	"github.com/brine/brine/core/event"
+)
+
+// Stalled is a subscriber to a master's bus that never reads.
+type Stalled struct {
+	master *fleet.Master
+	conn   *net.UnixConn
+	logged int // cuts in the log before it connected
+}
+
+// Stall connects a subscriber that never reads.
+func Stall(m *fleet.Master) (*Stalled, error) {
+	lines, err := cutLines(m)
+	if err != nil {
+		return nil, err
+	}
+	conn, err := subscribe(m.SockDir)
+	if err != nil {
+		return nil, err
+	}
+	return &Stalled{m, conn, len(lines)}, nil
+}
+
+// Close hangs up.
+func (s *Stalled) Close() { s.conn.Close() }
+
+// WaitCut waits until the master has hung up on the subscriber and logged that,
+// and returns the line from its log.
+func (s *Stalled) WaitCut(ctx context.Context) (line string, err error) {
+	err = fleet.Wait(ctx, "the stalled subscriber to be cut", func(context.Context) error {
+		if err := s.hungUp(); err != nil {
+			return err
+		}
+		lines, err := cutLines(s.master)
+		if err != nil {
+			return err
+		}
+		if len(lines) <= s.logged {
+			return errors.New("it is disconnected, but the master's log does not say so")
+		}
+		line = lines[s.logged]
+		return nil
+	})
+	return line, err
+}
+
+// hungUp asks the kernel, since a read would end the stall.
+func (s *Stalled) hungUp() error {
+	raw, err := s.conn.SyscallConn()
+	if err != nil {
+		return err
+	}
+	state := []unix.PollFd{{Events: unix.POLLRDHUP}}
+	var pollErr error
+	err = raw.Control(func(fd uintptr) {
+		state[0].Fd = int32(fd)
+		_, pollErr = unix.Poll(state, 0)
+	})
+	if state[0].Revents&unix.POLLRDHUP == 0 {
+		return errors.Join(errors.New("it is still connected"), err, pollErr)
+	}
+	return nil
+}
+
+func cutLines(m *fleet.Master) (lines []string, err error) {
+	log, err := os.ReadFile(m.LogFile)
+	for line := range strings.Lines(string(log)) {
+		if strings.Contains(line, "Dropped an event listener") {
+			lines = append(lines, strings.TrimSpace(line))
+		}
+	}
+	return lines, err
+}
+
+func subscribe(sockDir string) (*net.UnixConn, error) {
+	pub, _ := event.MasterPaths(sockDir)
+	return net.DialUnix("unix", nil, &net.UnixAddr{Name: pub, Net: "unix"})
+}
+
+// Visit subscribes to a bus that carries a Stream, and soon leaves. Successive
+// turns leave at once, in the middle of an event, with a backlog unread, and
+// after checking a few events.
+func Visit(ctx context.Context, sockDir string, turn int) error {
+	if turn%4 == 3 {
+		return readSome(ctx, sockDir)
+	}
+	conn, err := subscribe(sockDir)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	switch turn % 4 {
+	case 1:
+		deadline, _ := ctx.Deadline()
+		if err := conn.SetReadDeadline(deadline); err != nil {
+			return err
+		}
+		_, err = io.ReadFull(conn, make([]byte, 10))
+	case 2:
+		time.Sleep(50 * time.Millisecond) // long enough to fill the socket's buffer
+	}
+	return err
+}
+
+func readSome(ctx context.Context, sockDir string) error {
+	pub, _ := event.MasterPaths(sockDir)
+	listener, err := event.Dial(ctx, pub)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	for seen, last := 0, int64(0); seen < 20; {
+		e, err := listener.Next(ctx)
+		if err != nil || e.Tag == endTag {
+			return err
+		}
+		if e.Tag != streamTag {
+			continue
+		}
+		n, err := number(e)
+		if err != nil {
+			return err
+		}
+		if seen > 0 && n != last+1 {
+			return fmt.Errorf("event %d came after %d", n, last)
+		}
+		seen, last = seen+1, n
+	}
+	return nil
+}

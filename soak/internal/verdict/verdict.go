@@ -1,0 +1,192 @@
+// Package verdict judges what a soak run measured. It is pure: the same figures
+// always get the same verdict.
+package verdict
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/brine/brine/conformance/fleet"
+)
+
+// MB is the unit in which memory is limited and reported.
+const MB = 1_000_000
+
+const (
+	// MinLoad is the shortest load whose memory is judged for growth. A quarter of
+	// it spans many collections, and the rise and fall of a stalled subscriber.
+	MinLoad = 100 * time.Second
+	// minSamples is how many samples each compared quarter needs.
+	minSamples = 10
+)
+
+// Outcome is the result of one check.
+type Outcome int
+
+// The outcomes.
+const (
+	Passed Outcome = iota
+	Failed
+	NotJudged
+)
+
+// A Check is one thing that was judged, or that could not be.
+type Check struct {
+	Subject, Name string
+	Outcome       Outcome
+	Detail        string
+}
+
+// Pass reports whether something was judged and nothing failed.
+func Pass(checks []Check) bool {
+	has := func(o Outcome) bool {
+		return slices.ContainsFunc(checks, func(c Check) bool { return c.Outcome == o })
+	}
+	return has(Passed) && !has(Failed)
+}
+
+func check(subject, name string, ok bool, format string, args ...any) Check {
+	c := Check{Subject: subject, Name: name, Detail: fmt.Sprintf(format, args...)}
+	if !ok {
+		c.Outcome = Failed
+	}
+	return c
+}
+
+// Work counts one kind of work.
+type Work struct {
+	Name        string
+	Begun, Done int64  // done is finished with the right answer
+	Fault       string // the first thing that went wrong
+}
+
+// Judge passes work that was all done, if there was any.
+func (w Work) Judge() Check {
+	switch {
+	case w.Fault != "":
+		return check("work", w.Name, false, "%d of %d done: %s", w.Done, w.Begun, w.Fault)
+	case w.Begun == 0:
+		return check("work", w.Name, false, "none was begun")
+	}
+	return check("work", w.Name, w.Done == w.Begun, "%d of %d done", w.Done, w.Begun)
+}
+
+// Limits says how much a daemon may gain.
+type Limits struct {
+	Peak   int64 // bytes above idle, at any moment
+	Growth int64 // bytes, from the load's second quarter to its last
+	Rest   int64 // bytes above idle once the load has stopped; 0 is no limit
+	// Files may stay open in a pool that fills on demand. Sockets and pipes
+	// get no allowance.
+	Files int
+	// Threads above the most seen in warm-up. Go parks the threads it has
+	// started, and never ends them.
+	Threads int
+}
+
+// A Sample is a daemon's process tree at a time since the load began.
+type Sample struct {
+	At time.Duration
+	fleet.Usage
+}
+
+// A Series is what was measured of one daemon.
+type Series struct {
+	Name   string
+	Limits Limits
+	Idle   fleet.Usage // before the load
+	Length time.Duration
+	Load   []Sample
+	Rest   fleet.Usage // after it
+}
+
+// Judge checks a daemon's peak, its growth under load and its return to
+// baseline. Growth is not checked if it has no limit.
+func (s Series) Judge() []Check {
+	gain := s.Peak() - s.Idle.RSS
+	checks := []Check{check(s.Name, "peak memory", gain <= s.Limits.Peak,
+		"%s above idle; the limit is %s", Megabytes(gain), Megabytes(s.Limits.Peak))}
+	if s.Limits.Growth > 0 {
+		checks = append(checks, s.growth())
+	}
+	return append(checks, s.AtRest()...)
+}
+
+func (s Series) growth() Check {
+	const name = "memory growth"
+	early, late, ok := s.Levels()
+	if !ok {
+		return Check{s.Name, name, NotJudged, fmt.Sprintf("it takes %.0f s of sampled load", MinLoad.Seconds())}
+	}
+	return check(s.Name, name, late-early <= s.Limits.Growth, "from %s after warm-up to %s at the end; the limit is %s more",
+		Megabytes(early), Megabytes(late), Megabytes(s.Limits.Growth))
+}
+
+// AtRest checks only that the daemon has let go of what the load made it take.
+func (s Series) AtRest() []Check {
+	count := func(name string, rest, baseline, allowance int) Check {
+		return check(s.Name, name, rest <= baseline+allowance, "%d at rest, against a baseline of %d and an allowance of %d", rest, baseline, allowance)
+	}
+	checks := []Check{
+		count("sockets and pipes", s.Rest.Descriptors-s.Rest.Files, s.Idle.Descriptors-s.Idle.Files, 0),
+		count("open files", s.Rest.Files, s.Idle.Files, s.Limits.Files),
+		count("threads", s.Rest.Threads, s.WarmThreads(), s.Limits.Threads),
+		count("children", s.Rest.Children, s.Idle.Children, 0),
+		count("zombies", s.Rest.Zombies, 0, 0),
+	}
+	if kept := s.Rest.RSS - s.Idle.RSS; s.Limits.Rest > 0 {
+		checks = append(checks, check(s.Name, "memory at rest", kept <= s.Limits.Rest,
+			"%s above idle; the limit is %s", Megabytes(kept), Megabytes(s.Limits.Rest)))
+	}
+	return checks
+}
+
+// Peak is the most memory held: by the daemon itself as the kernel recorded it,
+// which misses no moment, or by its whole tree in any sample.
+func (s Series) Peak() int64 {
+	peak := max(s.Rest.PeakRSS, s.Rest.RSS)
+	for _, sample := range s.Load {
+		peak = max(peak, sample.PeakRSS, sample.RSS)
+	}
+	return peak
+}
+
+// Levels returns the memory held in the load's second quarter and in its last;
+// the first is warm-up. A level is the lower quartile of the samples: bursts and
+// passing children lift some samples, but a leak lifts them all.
+func (s Series) Levels() (early, late int64, ok bool) {
+	second, last := s.quarter(1), s.quarter(3)
+	if s.Length < MinLoad || min(len(second), len(last)) < minSamples {
+		return 0, 0, false
+	}
+	return lowerQuartile(second), lowerQuartile(last), true
+}
+
+// WarmThreads is the most threads seen by the end of warm-up, less one for each
+// child.
+func (s Series) WarmThreads() int {
+	most := s.Idle.Threads
+	for _, sample := range s.quarter(0) {
+		most = max(most, sample.Threads-sample.Children)
+	}
+	return most
+}
+
+func (s Series) quarter(n time.Duration) []Sample {
+	return slices.DeleteFunc(slices.Clone(s.Load), func(sample Sample) bool {
+		return sample.At < s.Length*n/4 || sample.At >= s.Length*(n+1)/4
+	})
+}
+
+func lowerQuartile(samples []Sample) int64 {
+	sizes := make([]int64, len(samples))
+	for i, sample := range samples {
+		sizes[i] = sample.RSS
+	}
+	slices.Sort(sizes)
+	return sizes[len(sizes)/4]
+}
+
+// Megabytes prints a number of bytes in MB.
+func Megabytes(bytes int64) string { return fmt.Sprintf("%.1f MB", float64(bytes)/MB) }

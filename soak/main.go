@@ -1,0 +1,104 @@
+// Command soak puts Brine's real programs under load on loopback, and fails if a
+// daemon grows or any work is lost. The environment configures it:
+//
+//	DURATION   how long each timed scenario keeps up its load; 2m
+//	SCENARIOS  names, separated by commas or spaces; all of them
+//	TRANSPORT  zeromq or tcp; zeromq
+//	BRINE_BIN  the folder of the programs; they are built if it is unset
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/brine/brine/conformance/fleet"
+	"github.com/brine/brine/soak/internal/verdict"
+)
+
+// minDuration leaves the flood time to fill a stalled subscriber's buffer.
+const minDuration = 15 * time.Second
+
+var scenarios = []scenario{stalled, flood}
+
+type options struct {
+	duration  time.Duration
+	scenarios []scenario
+	transport fleet.Transport
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	err := soak(ctx, os.Getenv, os.Stdout)
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "soak:", err)
+		os.Exit(1)
+	}
+}
+
+func soak(ctx context.Context, getenv func(string) string, out io.Writer) error {
+	opts, err := readOptions(getenv)
+	if err != nil {
+		return err
+	}
+	brine, err := fleet.Brine()
+	if err != nil {
+		return err
+	}
+	var all []verdict.Check
+	var failed []string
+	for _, s := range opts.scenarios {
+		fmt.Fprintf(out, "== %s, over %s\n%s\n\n", s.name, opts.transport, s.about)
+		checks, err := s.play(ctx, &rig{options: opts, brine: brine, out: out})
+		if ctx.Err() != nil {
+			return errors.New("interrupted, so there is no verdict")
+		}
+		if err != nil {
+			fmt.Fprintf(out, "FAILED: %v\n\n", err)
+		}
+		if err != nil || !verdict.Pass(checks) {
+			failed = append(failed, s.name)
+		}
+		all = append(all, checks...)
+	}
+	if len(failed) > 0 {
+		return fmt.Errorf("failed: %s", strings.Join(failed, ", "))
+	}
+	fmt.Fprintf(out, "The soak passed: %s.\n", summary(all))
+	return nil
+}
+
+func readOptions(getenv func(string) string) (o options, err error) {
+	text := cmp.Or(getenv("DURATION"), "2m")
+	if o.duration, err = time.ParseDuration(text); err != nil || o.duration < minDuration {
+		return o, fmt.Errorf("DURATION is %q; give a time of at least %v, such as 30s, 2m or 1h", text, minDuration)
+	}
+	o.transport = cmp.Or(fleet.Transport(getenv("TRANSPORT")), fleet.ZeroMQ)
+	if o.transport != fleet.ZeroMQ && o.transport != fleet.TCP {
+		return o, fmt.Errorf("TRANSPORT is %q; give zeromq or tcp", o.transport)
+	}
+	var known []string
+	for _, s := range scenarios {
+		known = append(known, s.name)
+	}
+	for _, name := range strings.Fields(strings.ReplaceAll(getenv("SCENARIOS"), ",", " ")) {
+		i := slices.Index(known, name)
+		if i < 0 {
+			return o, fmt.Errorf("SCENARIOS names %q; choose from %s", name, strings.Join(known, ", "))
+		}
+		o.scenarios = append(o.scenarios, scenarios[i])
+	}
+	if len(o.scenarios) == 0 {
+		o.scenarios = scenarios
+	}
+	return o, nil
+}

@@ -1,0 +1,130 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"runtime"
+	"sync"
+	"time"
+
+	"github.com/brine/brine/conformance/fleet"
+	"github.com/brine/brine/soak/internal/load"
+	"github.com/brine/brine/soak/internal/verdict"
+	"github.com/brine/brine/soak/internal/watch"
+)
+
+const (
+	// restPatience is how long daemons have to get back to their baselines.
+	restPatience = time.Minute
+	// storeFiles is what the master's store may add: a database and a log for
+	// each of four readers.
+	storeFiles = 8
+)
+
+// spareThreads lets every processor be busy while some threads are in system calls.
+var spareThreads = runtime.NumCPU() + 8
+
+// A scenario is a named load on a fleet of its own.
+type scenario struct {
+	name, about string
+	// run starts daemons, tells the rig to watch them, and calls measure once.
+	run func(context.Context, *rig) error
+}
+
+// A rig is one run of a scenario.
+type rig struct {
+	options
+	brine fleet.Impl
+	out   io.Writer
+	fleet *fleet.Fleet
+
+	subjects []watch.Subject
+	tallies  []*load.Tally // the first is shown as progress
+	series   []verdict.Series
+}
+
+// play runs the scenario, prints its results and removes its fleet.
+func (s scenario) play(ctx context.Context, r *rig) (checks []verdict.Check, err error) {
+	if r.fleet, err = fleet.New(); err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, r.fleet.Close()) }()
+	if err = s.run(ctx, r); err == nil {
+		var work []verdict.Work
+		for _, t := range r.tallies {
+			work = append(work, t.Work())
+		}
+		checks = report(r.out, r.series, work)
+	}
+	if ctx.Err() == nil && !verdict.Pass(checks) {
+		fmt.Fprintln(r.out, r.fleet.Logs(10))
+	}
+	return checks, err
+}
+
+func (r *rig) watch(name string, d *fleet.Daemon, limits verdict.Limits) {
+	limits.Threads = spareThreads
+	r.subjects = append(r.subjects, watch.Subject{Name: name, Limits: limits, Sample: d.Sample})
+}
+
+// tally returns a count of work that the verdict will check.
+func (r *rig) tally(name string) *load.Tally {
+	t := load.NewTally(name)
+	r.tallies = append(r.tallies, t)
+	return t
+}
+
+// A driver puts load on the fleet, and tallies it. A timed one stops at until.
+type driver func(ctx context.Context, until time.Time)
+
+// measure samples the watched daemons when idle, while the drivers run side by
+// side, and when they have stopped.
+func (r *rig) measure(ctx context.Context, drivers ...driver) error {
+	w, err := watch.Idle(ctx, r.subjects...)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	until, done := time.Now().Add(r.duration), make(chan struct{})
+	go func() {
+		defer close(done)
+		var running sync.WaitGroup
+		for _, drive := range drivers {
+			running.Go(func() { drive(ctx, until) })
+		}
+		running.Wait()
+	}()
+	every := min(max(r.duration/12, 5*time.Second), time.Minute)
+	next := every
+	err = w.During(ctx, r.duration, done, func(elapsed time.Duration) {
+		if elapsed >= next {
+			next += every
+			r.progress(elapsed, w.Series[0])
+		}
+	})
+	if err != nil {
+		cancel()
+		<-done
+		return err
+	}
+	fmt.Fprintf(r.out, "  The load ran for %.1f s.", w.Series[0].Length.Seconds())
+	took, err := w.Rest(ctx, restPatience)
+	fmt.Fprintf(r.out, " The figures at rest are from %.1f s later.\n\n", took.Seconds())
+	r.series = w.Series
+	return err
+}
+
+func (r *rig) progress(elapsed time.Duration, s verdict.Series) {
+	now, work := s.Load[len(s.Load)-1], r.tallies[0].Work()
+	fmt.Fprintf(r.out, "  %6v  %s %s, %d descriptors;  %s: %d", elapsed.Truncate(time.Second),
+		s.Name, verdict.Megabytes(now.RSS), now.Descriptors, work.Name, work.Done)
+	for _, t := range r.tallies {
+		if work := t.Work(); work.Fault != "" {
+			fmt.Fprintf(r.out, ";  FAULT in %s", work.Name)
+		}
+	}
+	fmt.Fprintln(r.out)
+}
