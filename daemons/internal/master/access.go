@@ -34,7 +34,8 @@ var errCredentials = errors.New("the credentials are not valid")
 
 // startAccess gives a key file to the master's user and to each in publisher_acl.
 func (m *master) startAccess(context.Context) error {
-	self, err := user.Current()
+	// user.Current remembers root in a daemon that has given it up.
+	self, err := user.LookupId(strconv.Itoa(os.Getuid()))
 	if err != nil {
 		self = &user.User{Username: strconv.Itoa(os.Getuid())} // a uid without an account
 	}
