@@ -21,7 +21,7 @@ const (
 )
 
 func checkBank(bank string) error {
-	if bank != Grains && bank != Pillar && bank != Mine && bank != Preserved && bank != Synced {
+	if bank != Grains && bank != Pillar && bank != Mine && bank != Preserved && bank != Synced && bank != PillarView {
 		return fmt.Errorf("unknown bank %.50q: the banks are grains, pillar and mine", bank)
 	}
 	return nil
