@@ -12,7 +12,7 @@ func NewTable(extra ...module.Module[*Env]) *Table {
 
 func builtin() []module.Module[*Env] {
 	return []module.Module[*Env]{
-		cmdModule(), configModule(), defaultsModule(), environModule(), eventModule(), fileModule(),
+		cmdModule(), configModule(), cpModule(), defaultsModule(), environModule(), eventModule(), fileModule(),
 		grainsModule(), hashutilModule(), logModule(), matchModule(), pillarModule(), randomModule(),
 		saltutilModule(), slsutilModule(), sysModule(), testModule(),
 	}
