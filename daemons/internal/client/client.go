@@ -66,6 +66,12 @@ type Request struct {
 	Timeout, GatherTimeout time.Duration
 }
 
+// Seconds converts a time that a user gave. Beyond a century it would overflow.
+func Seconds(s float64) time.Duration {
+	const century = 100 * 365 * 24 * 3600
+	return time.Duration(min(s, century) * float64(time.Second))
+}
+
 // Published describes a job that has been sent.
 type Published struct {
 	JID     string
@@ -111,6 +117,25 @@ func (c *Client) Runner(ctx context.Context, fun string, positional []any, kwarg
 		err = errors.New("the master did not start the runner; its log says why")
 	}
 	return reply.Text("tag"), reply.Text("jid"), err
+}
+
+// RunnerResult is [Client.Runner], but waits for the data of the ret event, whose
+// large values are trimmed like those of any other.
+func (c *Client) RunnerResult(ctx context.Context, fun string, positional []any, kwargs *value.Map) (*value.Map, error) {
+	listener, err := c.Listen(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrUnreachable, err)
+	}
+	defer listener.Close()
+	tag, _, err := c.Runner(ctx, fun, positional, kwargs)
+	for err == nil {
+		var e event.Packed
+		if e, err = listener.Next(ctx); err == nil && e.Tag == tag+"/ret" {
+			decoded, err := e.Decode()
+			return decoded.Data, err
+		}
+	}
+	return nil, err
 }
 
 // Connected returns the minions that the master takes to be connected.

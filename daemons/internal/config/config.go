@@ -61,6 +61,7 @@ type Master struct {
 	MasterKeys
 	MasterJobs
 	MasterAccess
+	MasterRunners
 	MasterAutomation
 	MasterEventReturn
 	MasterStates

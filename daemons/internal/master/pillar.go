@@ -20,7 +20,7 @@ type pillarState struct {
 }
 
 func (m *master) startPillar(context.Context) (err error) {
-	host := pillar.Host{Mine: mine.New(m.cfg, m.roster)}
+	host := pillar.Host{Mine: mine.New(m.cfg, m.roster), Runner: m.callRunner}
 	if m.pillars, err = pillar.New(&m.cfg.Common, m.log, host); err != nil {
 		return err
 	}

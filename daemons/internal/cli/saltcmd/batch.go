@@ -219,7 +219,7 @@ func (b *batchRun) collect(ctx context.Context) (returns []client.Return, err er
 		}
 		if b.active[ret.Minion] {
 			delete(b.active, ret.Minion)
-			b.resting = append(b.resting, time.Now().Add(seconds(b.batchWait)))
+			b.resting = append(b.resting, time.Now().Add(client.Seconds(b.batchWait)))
 		}
 	}
 	return returns, nil

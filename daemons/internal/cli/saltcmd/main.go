@@ -85,7 +85,7 @@ func (c *command) run(ctx context.Context, r client.Request) (code int, err erro
 		return c.previewTarget(ctx, r.Target)
 	}
 	if c.safeLimit > 1 && !c.batch.given() {
-		minions, err := selectMinions(ctx, c.cfg, r.Target)
+		minions, err := c.selectMinions(ctx, r.Target)
 		if err != nil {
 			return 0, fmt.Errorf("--batch-safe-limit: %w", err)
 		}
@@ -115,7 +115,7 @@ func (c *command) run(ctx context.Context, r client.Request) (code int, err erro
 }
 
 func (c *command) previewTarget(ctx context.Context, t roster.Target) (int, error) {
-	minions, err := selectMinions(ctx, c.cfg, t)
+	minions, err := c.selectMinions(ctx, t)
 	if err != nil {
 		return 0, err
 	}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/brine/brine/daemons/internal/args"
 	"github.com/brine/brine/daemons/internal/cli"
@@ -77,11 +76,6 @@ func newOptions() *options {
 	return o
 }
 
-func seconds(s float64) time.Duration {
-	const century = 100 * 365 * 24 * 3600 // far beyond it, a Duration overflows
-	return time.Duration(min(s, century) * float64(time.Second))
-}
-
 // request returns the job that the words left after the flags describe.
 func (o *options) request(words []string) (r client.Request, err error) {
 	switch {
@@ -100,7 +94,7 @@ func (o *options) request(words []string) (r client.Request, err error) {
 	if r.Target, err = o.target.Target(words[0]); err != nil {
 		return r, err
 	}
-	r.Returners, r.Timeout, r.Options = o.returners, seconds(o.timeout), o.minionOptions()
+	r.Returners, r.Timeout, r.Options = o.returners, client.Seconds(o.timeout), o.minionOptions()
 	if !strings.Contains(words[1], ",") {
 		r.Fun, r.Arg = words[1], o.arguments(words[2:])
 		return r, nil

@@ -1,0 +1,92 @@
+package runner
+
+import (
+	"context"
+
+	"github.com/brine/brine/daemons/internal/args"
+	"github.com/brine/brine/daemons/internal/client"
+	"github.com/brine/brine/daemons/internal/grains"
+	"github.com/brine/brine/daemons/internal/module"
+	"github.com/brine/brine/daemons/internal/modules"
+	"github.com/brine/brine/daemons/internal/pillar"
+	"github.com/brine/brine/daemons/internal/roster"
+	"github.com/brine/brine/framing/value"
+)
+
+func saltModule() module.Module[*Env] {
+	return module.New("salt",
+		module.Func("cmd", "Call an execution function on the master's host.", saltCmd),
+		module.Func("execute", "Run an execution function on minions. One that does not return shows as False.", saltExecute),
+	)
+}
+
+func saltCmd(ctx context.Context, env *Env, a struct {
+	Fun        string     `salt:"fun,required" doc:"The function."`
+	Args       []any      `salt:"args,varargs"`
+	WithPillar bool       `salt:"with_pillar,keyword" default:"false" doc:"Compile the pillar of the master's own id first."`
+	Kwargs     *value.Map `salt:"kwargs,kwargs"`
+}) (any, error) {
+	opts := env.Config.Opts
+	host := &modules.Env{
+		Opts: opts, Log: env.Log, Funcs: modules.NewTable(), FireLocal: env.Fire,
+		Grains: grains.New(grains.Config{Opts: opts, ConfigDir: env.Config.ConfigDir, Log: env.Log}),
+	}
+	if a.WithPillar {
+		compiler, err := env.Pillar()
+		if err != nil {
+			return nil, err
+		}
+		compiled, err := compiler.Compile(ctx, pillar.Request{ID: env.Config.ID, Grains: host.Grains.All(ctx)})
+		if err != nil {
+			return nil, err
+		}
+		host.Pillar = func() *value.Map { return compiled }
+	}
+	if _, ok := host.Funcs.Lookup(a.Fun); !ok {
+		return nil, module.Failf("'%s' is not available.", a.Fun)
+	}
+	return host.Funcs.Call(ctx, host, a.Fun, a.Args, a.Kwargs)
+}
+
+func saltExecute(ctx context.Context, env *Env, a struct {
+	Tgt           any        `salt:"tgt,required" doc:"The minions."`
+	Fun           string     `salt:"fun,required" doc:"The function."`
+	Arg           []any      `salt:"arg" doc:"Its positional arguments."`
+	Timeout       float64    `salt:"timeout" doc:"Seconds to wait before asking who is still working."`
+	TgtType       string     `salt:"tgt_type" default:"glob" doc:"The type of the target."`
+	Returners     string     `salt:"ret" doc:"Returners that also get the returns."`
+	JID           string     `salt:"jid" doc:"The job's id, if it is not to be a new one."`
+	Kwarg         *value.Map `salt:"kwarg" doc:"The function's keyword arguments."`
+	GatherTimeout float64    `salt:"gather_job_timeout,keyword" doc:"Seconds that minions have to say that they are."`
+}) (*value.Map, error) {
+	return env.execute(ctx, client.Request{
+		Target: roster.Target{Expr: a.Tgt, Type: a.TgtType}, Fun: a.Fun, Arg: value.NewList(args.Join(a.Arg, a.Kwarg)...),
+		Returners: a.Returners, JID: a.JID, Timeout: client.Seconds(a.Timeout), GatherTimeout: client.Seconds(a.GatherTimeout),
+	})
+}
+
+func (env *Env) execute(ctx context.Context, r client.Request) (*value.Map, error) {
+	returns := value.NewMap()
+	err := env.gather(ctx, r, func(ret client.Return) {
+		if ret.Load == nil {
+			returns.Set(ret.Minion, false)
+		} else {
+			returns.Set(ret.Minion, ret.Load.Get("return"))
+		}
+	})
+	return returns, err
+}
+
+func saltutilModule() module.Module[*Env] {
+	var names []string
+	for _, kind := range []string{
+		"cache", "clouds", "eauth_tokens", "engines", "executors", "fileserver", "grains", "modules", "output", "pillar", "proxymodules", "queues",
+		"renderers", "returners", "roster", "runners", "sdb", "serializers", "states", "thorium", "tops", "utils", "wheel", "wrapper",
+	} {
+		names = append(names, "sync_"+kind)
+	}
+	return module.New("saltutil", module.Func("sync_all", "Fail, since the master runs no custom Python modules.",
+		func(context.Context, *Env, anyArgs) (any, error) {
+			return nil, module.Failf("custom Python modules are not supported on the master, so nothing was synced")
+		}).Alias(names...))
+}
