@@ -23,8 +23,8 @@ var hashTypes = map[string]func() hash.Hash{
 	"md5": md5.New, "sha1": sha1.New, "sha224": sha256.New224, "sha256": sha256.New, "sha384": sha512.New384, "sha512": sha512.New,
 }
 
-// requested returns the file that a request names, or nil. Minions have no way
-// to hear of a remote that cannot be read, so that is logged and has no file.
+// requested returns the file that a request names, or nil. A hash has no room
+// to tell of a remote that cannot be read, so that is logged and has no file.
 func (s *Server) requested(ctx context.Context, load *value.Map) (*File, error) {
 	env, ok := saltenv(load)
 	if !ok {
@@ -50,7 +50,11 @@ func (s *Server) fileFind(ctx context.Context, load *value.Map) (any, error) {
 	}
 	f, backend, err := s.Find(ctx, env, string(load.Bytes("path")))
 	if err != nil {
-		return value.NewMap("path", "", "rel", ""), s.unlessMissing(env, err)
+		reply := value.NewMap("path", "", "rel", "")
+		if errors.Is(err, ErrUnavailable) { // the remote and the cause are for the log alone
+			reply.Set("error", ErrUnavailable.Error()+"; see the master's log")
+		}
+		return reply, s.unlessMissing(env, err)
 	}
 	return value.NewMap("path", f.Path, "rel", f.Rel, "stat", f.statValue(), "back", backend), nil
 }

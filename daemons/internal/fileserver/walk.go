@@ -52,6 +52,9 @@ func (r *Roots) List(ctx context.Context, env string) (*Listing, error) {
 			}
 		}
 	}
+	if w.failure != nil {
+		return nil, w.failure
+	}
 	cost, settled := len(key)+w.listing.finish(), true
 	for _, p := range w.stamps {
 		cost += len(p.path) + 80
@@ -68,11 +71,17 @@ type walker struct {
 	walk
 	root    string
 	entries int
+	failure error // a failing disk must not look like an empty one
 }
 
 // note takes a stamp, before what it stands for is read.
 func (w *walker) note(path string) stamp {
-	s := stampAt(path)
+	var s stamp
+	if info, err := os.Stat(path); err == nil {
+		s = stampOf(info)
+	} else if !absent(err) && !errors.Is(err, fs.ErrPermission) {
+		w.failure = err
+	}
 	w.stamps = append(w.stamps, pathStamp{path, s})
 	return s
 }
