@@ -45,11 +45,12 @@ fuzz: ## Run every fuzz target for FUZZTIME (PKGS)
 	@.ci/packages.sh build
 	go run ./fuzz/run -time $(FUZZTIME) $(PKGS)
 
-soak: build ## Load the real binaries for DURATION, and fail on growth
-	BRINE_BIN="$(CURDIR)/bin" DURATION=$(DURATION) go run ./soak $(ARGS)
+soak: build ## Load the real programs, and fail on growth (DURATION, SCENARIOS, TRANSPORT)
+	@.ci/packages.sh test
+	@BRINE_BIN="$(CURDIR)/bin" DURATION="$(DURATION)" go run ./soak
 
-demo: build ## Show a master and three minions at work in a scratch folder (ARGS)
-	BRINE_BIN="$(CURDIR)/bin" go run ./soak/demo $(ARGS)
+demo: build ## Show a master and three minions at work in a scratch folder (STAY=1 keeps them up)
+	@BRINE_BIN="$(CURDIR)/bin" go run ./soak/demo
 
 python-salt: $(SALT_3008) $(SALT_3006) ## Install the pinned Python Salt releases into the cache
 

@@ -36,7 +36,7 @@ func runFlood(ctx context.Context, r *rig) error {
 	}
 	r.watch("master", master.Daemon, verdict.Limits{Peak: 100 * verdict.MB, Growth: 4 * verdict.MB, Files: storeFiles})
 	for _, n := range minions {
-		r.watch(n.ID, n.Daemon, verdict.Limits{Peak: 40 * verdict.MB, Growth: 2 * verdict.MB})
+		r.watch(n.ID, n.Daemon, verdict.Limits{Peak: 20 * verdict.MB, Growth: 2 * verdict.MB})
 	}
 
 	stream := load.Stream{
@@ -63,7 +63,7 @@ func stalls(master *fleet.Master, tally *load.Tally) driver {
 			subscriber, err := load.Stall(master)
 			if err == nil {
 				defer subscriber.Close()
-				_, err = subscriber.WaitCut(ctx)
+				err = subscriber.WaitCut(ctx)
 			}
 			tally.Count(err)
 		})

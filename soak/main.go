@@ -27,7 +27,7 @@ import (
 // minDuration leaves the flood time to fill a stalled subscriber's buffer.
 const minDuration = 15 * time.Second
 
-var scenarios = []scenario{stalled, flood}
+var scenarios = []scenario{stalled, flood, smallSite}
 
 type options struct {
 	duration  time.Duration

@@ -34,10 +34,7 @@ func runStalled(ctx context.Context, r *rig) error {
 		}
 		defer subscriber.Close()
 		load.Stream{SockDir: master.SockDir, Count: 300_000, Tally: events}.Run(ctx)
-		// The cut is long past: waiting would only let the write timeout make it.
-		ctx, cancel := context.WithTimeout(ctx, time.Second)
-		defer cancel()
-		_, err = subscriber.WaitCut(ctx)
+		_, err = subscriber.Cut()
 		cuts.Count(err)
 	})
 }

@@ -30,7 +30,7 @@ type Loop struct {
 // Loops returns the everyday commands of a busy site.
 func (j Jobs) Loops() []Loop {
 	return []Loop{
-		{"test.ping", 200 * time.Millisecond, j.ping},
+		{"test.ping", 200 * time.Millisecond, j.Ping},
 		{"cmd.run", 300 * time.Millisecond, j.command},
 		{"cmd.run that times out", time.Second, j.timeOut},
 		{"grains.items", 500 * time.Millisecond, j.grains},
@@ -71,7 +71,8 @@ func (j Jobs) run(ctx context.Context, code int, output any, program string, arg
 
 func isTrue(_ string, ret any) bool { return ret == true }
 
-func (j Jobs) ping(ctx context.Context) error { return j.Salt(ctx, 0, isTrue, "test.ping") }
+// Ping fails unless every minion answers.
+func (j Jobs) Ping(ctx context.Context) error { return j.Salt(ctx, 0, isTrue, "test.ping") }
 
 func (j Jobs) command(ctx context.Context) error {
 	return j.Salt(ctx, 0, func(_ string, ret any) bool {

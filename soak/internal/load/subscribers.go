@@ -39,24 +39,28 @@ func Stall(m *fleet.Master) (*Stalled, error) {
 // Close hangs up.
 func (s *Stalled) Close() { s.conn.Close() }
 
-// WaitCut waits until the master has hung up on the subscriber and logged that,
-// and returns the line from its log.
-func (s *Stalled) WaitCut(ctx context.Context) (line string, err error) {
-	err = fleet.Wait(ctx, "the stalled subscriber to be cut", func(context.Context) error {
-		if err := s.hungUp(); err != nil {
-			return err
-		}
-		lines, err := cutLines(s.master)
-		if err != nil {
-			return err
-		}
-		if len(lines) <= s.logged {
-			return errors.New("it is disconnected, but the master's log does not say so")
-		}
-		line = lines[s.logged]
-		return nil
+// Cut fails unless the master has hung up on the subscriber and logged that. It
+// returns the line from the log.
+func (s *Stalled) Cut() (line string, err error) {
+	if err := s.hungUp(); err != nil {
+		return "", err
+	}
+	lines, err := cutLines(s.master)
+	if err != nil {
+		return "", err
+	}
+	if len(lines) <= s.logged {
+		return "", errors.New("it is disconnected, but the master's log does not say so")
+	}
+	return lines[s.logged], nil
+}
+
+// WaitCut waits until Cut succeeds.
+func (s *Stalled) WaitCut(ctx context.Context) error {
+	return fleet.Wait(ctx, "the stalled subscriber to be cut", func(context.Context) error {
+		_, err := s.Cut()
+		return err
 	})
-	return line, err
 }
 
 // hungUp asks the kernel, since a read would end the stall.

@@ -142,12 +142,13 @@ func (s Series) AtRest() []Check {
 	return checks
 }
 
-// Peak is the most memory held: by the daemon itself as the kernel recorded it,
-// which misses no moment, or by its whole tree in any sample.
+// Peak is the most memory that the daemon's own process has held. The kernel
+// records it, and misses no moment between samples. Children are left out: until
+// one has begun its program it shares its parent's memory, and would count it twice.
 func (s Series) Peak() int64 {
-	peak := max(s.Rest.PeakRSS, s.Rest.RSS)
+	peak := s.Rest.PeakRSS
 	for _, sample := range s.Load {
-		peak = max(peak, sample.PeakRSS, sample.RSS)
+		peak = max(peak, sample.PeakRSS)
 	}
 	return peak
 }

@@ -66,7 +66,7 @@ func TestPlantedGrowthFails(t *testing.T) {
 	}{
 		{[]string{"memory growth"}, leakMemory},
 		{[]string{"peak memory"}, func(s *Series) { s.Rest.PeakRSS++ }},
-		{[]string{"peak memory"}, func(s *Series) { s.Load[70].RSS = 121 * MB }},
+		{[]string{"peak memory"}, func(s *Series) { s.Load[70].PeakRSS = 121 * MB }},
 		{[]string{"memory at rest"}, func(s *Series) { s.Rest.RSS++ }},
 		{[]string{"sockets and pipes"}, func(s *Series) { s.Rest.Descriptors++ }},
 		{[]string{"sockets and pipes"}, func(s *Series) { s.Rest.Files-- }},

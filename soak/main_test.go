@@ -1,0 +1,45 @@
+package main
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/brine/brine/conformance/fleet"
+	"github.com/brine/brine/soak/internal/verdict"
+)
+
+func environment(vars map[string]string) func(string) string {
+	return func(name string) string { return vars[name] }
+}
+
+func TestOptions(t *testing.T) {
+	o, err := readOptions(environment(nil))
+	if err != nil || o.duration < verdict.MinLoad || o.transport != fleet.ZeroMQ || len(o.scenarios) != len(scenarios) {
+		t.Errorf("the defaults are %+v, %v", o, err)
+	}
+	o, err = readOptions(environment(map[string]string{"DURATION": "1h", "TRANSPORT": "tcp", "SCENARIOS": "site, stalled"}))
+	if err != nil || o.duration != time.Hour || o.transport != fleet.TCP ||
+		len(o.scenarios) != 2 || o.scenarios[0].name != "site" || o.scenarios[1].name != "stalled" {
+		t.Errorf("got %+v, %v", o, err)
+	}
+	for _, bad := range [][2]string{{"DURATION", "120"}, {"DURATION", "14s"}, {"TRANSPORT", "ws"}, {"SCENARIOS", "floods"}} {
+		_, err := readOptions(environment(map[string]string{bad[0]: bad[1]}))
+		if err == nil || !strings.Contains(err.Error(), bad[0]) || !strings.Contains(err.Error(), bad[1]) {
+			t.Errorf("%s=%s gave %v", bad[0], bad[1], err)
+		}
+	}
+}
+
+func TestReportNamesWhatFailedAndWhatWasNotJudged(t *testing.T) {
+	var out strings.Builder
+	series := verdict.Series{Name: "master", Limits: verdict.Limits{Growth: 1}, Length: time.Second, Rest: fleet.Usage{Descriptors: 1}}
+	if verdict.Pass(report(&out, []verdict.Series{series}, []verdict.Work{{Name: "pings"}})) {
+		t.Error("it passed")
+	}
+	for _, want := range []string{"FAILED: master, sockets and pipes", "FAILED: work, pings: none was begun", "Not judged: memory growth", "2 failed"} {
+		if !strings.Contains(out.String(), want) {
+			t.Errorf("%q is missing from:\n%s", want, &out)
+		}
+	}
+}
