@@ -71,7 +71,9 @@ func (m *Master) WaitReady(ctx context.Context) error {
 			}
 			_ = conn.Close()
 		}
-		return nil
+		// Python's client needs this, and a master makes it only once it has its keys.
+		_, err := os.Stat(filepath.Join(m.SockDir, "publish_pull.ipc"))
+		return err
 	})
 }
 

@@ -79,7 +79,7 @@ func (m *master) callWheel(ctx context.Context, user string, call acl.Call) *val
 	public.Set("fun_args", wheel.PublicArgs(call.Fun, call.Args, call.Kwargs))
 	m.fire(tag+"/new", public)
 
-	ret, err := wheel.Table().Call(ctx, m.wheelEnv, call.Fun, call.Args, call.Kwargs)
+	ret, err := wheel.Call(ctx, m.wheelEnv, call.Fun, call.Args, call.Kwargs)
 	if err != nil {
 		ret = fmt.Sprintf("Exception occurred in wheel %.200s: %v", call.Fun, err)
 	}

@@ -42,14 +42,14 @@ type matcher interface {
 	covers(id string) bool
 }
 
-// globs is a list of globs, or text with commas between them.
+// globs is a list of globs, or text with commas between them. None matches nothing.
 type globs []string
 
 func (g *globs) Coerce(v any) error {
 	items, isList := value.Items(v)
-	if _, isMap := v.(*value.Map); v == nil || isMap {
+	if _, isMap := v.(*value.Map); isMap {
 		return errors.New("must be a glob or a list of globs")
-	} else if !isList {
+	} else if !isList && v != nil {
 		*g = strings.Split(value.Str(v), ",")
 	}
 	for _, item := range items {
@@ -69,7 +69,7 @@ type named struct {
 
 func (n *named) Coerce(v any) error {
 	m, ok := v.(*value.Map)
-	if !ok {
+	if !ok && v != nil {
 		return errors.New("must be a map from a state, such as minions_pre, to a list of ids")
 	}
 	n.keys, n.ids = pki.Selection{}, map[string]bool{}

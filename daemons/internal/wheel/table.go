@@ -28,6 +28,19 @@ var Table = sync.OnceValue(func() *module.Table[*Env] {
 	)
 })
 
+// Call runs a function. It refuses an unknown keyword by name alone, since its
+// value may be a misplaced credential and the error is published.
+func Call(ctx context.Context, env *Env, fun string, args []any, kwargs *value.Map) (any, error) {
+	if f, ok := Table().Lookup(fun); ok {
+		for name := range kwargs.All() {
+			if !slices.ContainsFunc(f.Params, func(p module.Param) bool { return name == p.Name }) {
+				return nil, module.Invalidf("it has no argument %.80q", value.Str(name))
+			}
+		}
+	}
+	return Table().Call(ctx, env, fun, args, kwargs)
+}
+
 func connected(ctx context.Context, env *Env, _ module.None) ([]string, error) {
 	present, err := env.Connected(ctx)
 	ids := make([]string, 0, len(present))

@@ -37,7 +37,7 @@ func waitForInput(ctx context.Context, in io.Reader) error {
 		if !isFile {
 			return nil
 		}
-		n, err := unix.Poll([]unix.PollFd{{Fd: int32(file.Fd()), Events: unix.POLLIN}}, pollMillis) //nolint:gosec // descriptors are small
+		n, err := unix.Poll([]unix.PollFd{{Fd: int32(file.Fd()), Events: unix.POLLIN}}, pollMillis)
 		if !errors.Is(err, unix.EINTR) && (n > 0 || err != nil) {
 			return err
 		}
