@@ -1,7 +1,38 @@
 package master
 
-import "context"
+import (
+	"context"
+	"slices"
 
-type eventReturnState struct{}
+	"github.com/brine/brine/core/event"
+	"github.com/brine/brine/daemons/internal/returner"
+	"github.com/brine/brine/framing/value"
+)
 
-func (m *master) startEventReturn(context.Context) error { return nil }
+func (m *master) startEventReturn(context.Context) error {
+	var queues []*returner.Queue
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(m.cfg.EventReturn))) {
+		log := m.log.With("returner", name)
+		to, err := returner.New(name, &m.cfg.MasterEventReturn)
+		if err != nil {
+			log.Error("A returner in event_return cannot be used, and gets no events", "error", err)
+			continue
+		}
+		q := returner.NewQueue(to, &m.cfg.MasterEventReturn, m.cfg.IPCWriteBuffer, log)
+		m.scope.Go("returner "+name, q.Run)
+		queues = append(queues, q)
+	}
+	if len(queues) == 0 {
+		return nil
+	}
+	// It starts after the queues, and so has handed them everything before they end.
+	err := m.follow("event_return", func(e event.Packed) {
+		for _, q := range queues {
+			q.Offer(e)
+		}
+	})
+	if err == nil {
+		m.fire("salt/event_listen/start", value.NewMap())
+	}
+	return err
+}

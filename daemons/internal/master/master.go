@@ -44,9 +44,6 @@ type master struct {
 	fileState
 	pillarState
 	runnerState
-	reactorState
-	scheduleState
-	eventReturnState
 	wheelState
 	stockClientState
 }

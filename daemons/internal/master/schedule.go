@@ -1,7 +1,58 @@
 package master
 
-import "context"
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"time"
 
-type scheduleState struct{}
+	"github.com/brine/brine/daemons/internal/schedule"
+	"github.com/brine/brine/framing/value"
+)
 
-func (m *master) startSchedule(context.Context) error { return nil }
+func (m *master) startSchedule(context.Context) error {
+	entries, errs := schedule.Parse(m.cfg.Schedule)
+	entries = slices.DeleteFunc(entries, func(e *schedule.Entry) bool {
+		_, known := m.runners.Funcs.Lookup(e.Function)
+		if !known {
+			errs = append(errs, fmt.Errorf("schedule entry %q: there is no runner %s", e.Name, e.Function))
+		}
+		return !known
+	})
+	for _, err := range errs {
+		m.log.Error("A scheduled job will not run", "error", err)
+	}
+	if len(entries) > 0 {
+		m.scope.Go("schedule", func(ctx context.Context) error {
+			schedule.Run(ctx, entries, m.log, m.runScheduled)
+			return nil
+		})
+	}
+	return nil
+}
+
+func (m *master) runScheduled(ctx context.Context, e *schedule.Entry) {
+	began := time.Now()
+	positional, _ := value.Items(value.Clone(value.NewList(e.Args...)))
+	result, err := m.runVerbatim(ctx, e.Function, positional, e.Kwargs.Clone(), m.superuser)
+	if err != nil {
+		m.log.Error("A scheduled job failed", "entry", e.Name, "error", err)
+		return
+	}
+	if !result.Bool("success") && ctx.Err() == nil {
+		m.log.Error("A scheduled job failed", "entry", e.Name, "jid", result.Get("jid"), "error", fmt.Sprintf("%.500s", value.Str(result.Get("return"))))
+	}
+	if !e.ReturnJob {
+		return
+	}
+	load := value.NewMap("cmd", "_return", "id", m.cfg.ID, "fun", e.Function, "fun_args", result.Get("fun_args"), "schedule", e.Name,
+		"jid", result.Get("jid"), "pid", os.Getpid(), "return", result.Get("return"), "retcode", result.Int("retcode"), "success", result.Get("success"))
+	if e.Metadata != nil {
+		// Salt's _TT ends in the month where one would expect the minute.
+		metadata := e.Metadata.Copy()
+		metadata.Update(value.NewMap("_TOS", began.Format("-0700"), "_TS", began.Format(time.ANSIC), "_TT", began.UTC().Format("2006 January 02 Mon 15 01")))
+		load.Set("metadata", metadata)
+	}
+	m.fire("__schedule_return", load)
+}

@@ -1,6 +1,7 @@
 package reactor
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -15,6 +16,9 @@ import (
 )
 
 const saltScheme = "salt://"
+
+// reachGrains are the words without which a file cannot read the grains variable.
+var reachGrains = []string{"grains", "import", "include", "extends"}
 
 // reactions renders the files for an event, and returns their reactions in the
 // order in which they run. A file that fails is logged and costs only itself.
@@ -59,7 +63,7 @@ func (r *Reactor) withoutIDs(earlier, later []reaction) []reaction {
 }
 
 func (r *Reactor) render(file, tag string, data any) ([]reaction, error) {
-	in := r.cfg.Template(r.ctx)
+	in := r.cfg.Template
 	in.Name, in.Saltenv, in.Vars = file, "base", in.Vars.Copy()
 	in.Vars.Update(value.NewMap("tag", tag, "data", data))
 	var err error
@@ -72,6 +76,9 @@ func (r *Reactor) render(file, tag string, data any) ([]reaction, error) {
 	}
 	if err != nil {
 		return nil, err
+	}
+	if slices.ContainsFunc(reachGrains, func(word string) bool { return bytes.Contains(in.Source, []byte(word)) }) {
+		in.Vars.Set("grains", r.cfg.Grains(r.ctx))
 	}
 	in.Loader = func(ctx context.Context, name string) ([]byte, error) { return r.cfg.Host.Read(ctx, "base", name) }
 	high, err := r.cfg.Renderer.Render(r.ctx, in)

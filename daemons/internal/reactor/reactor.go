@@ -51,9 +51,11 @@ type Config struct {
 
 	Host     Host
 	Renderer *render.Renderer
-	// Template returns what every file is rendered with: Vars other than tag and
-	// data, Call and HasFunc.
-	Template     func(ctx context.Context) render.Input
+	// Template holds what every file is rendered with: Call, HasFunc, and Vars
+	// other than tag, data and grains.
+	Template render.Input
+	// Grains may wait for DNS, and so is called only for a file that could use them.
+	Grains       func(context.Context) *value.Map
 	MaxFileBytes int
 	Log          *slog.Logger
 }

@@ -107,7 +107,7 @@ func TestWhereFilesComeFrom(t *testing.T) {
 	sls := func(id, text string) string { return id + ": {runner.test.arg: [arg: [" + text + "]]}" }
 	r := newRig(t, "1.sls", sls("a", "one"), "2.sls", sls("b", "replaced"), "3.sls", sls("b", "three"), ".4.sls", sls("c", "hidden"), "5.sls", "{# nothing #}")
 	r.served = map[string]string{
-		"base:x.sls": "{% from 'lib.jinja' import word %}" + sls("d", "{{ word }}"), "base:lib.jinja": "{% set word = 'base' %}",
+		"base:x.sls": "{% from 'lib.jinja' import word %}" + sls("d", "{{ word }}"), "base:lib.jinja": "{% set word = grains.os %}",
 		"dev:x.sls": sls("e", "dev"),
 	}
 	r.start(`['a/*': ['DIR/*.sls', 'DIR/*.none'], '*/b': [DIR/1.sls, 'salt://x.sls', 'salt://x.sls?saltenv=dev', 'salt://y.sls'], c: DIR/.4.sls, {x: 1, y: 2}]`)

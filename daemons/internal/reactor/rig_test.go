@@ -58,9 +58,8 @@ func (r *rig) start(setting string, changes ...func(*Config)) *rig {
 		Setting: must(yaml.Load([]byte(strings.ReplaceAll(setting, "DIR", r.dir)))),
 		Workers: 1, QueueLength: 10000, QueueBytes: 1 << 20, MaxFileBytes: 1 << 20,
 		Host: r, Renderer: must(render.New(render.Options{})), Log: slog.New(slog.NewTextHandler(r, nil)),
-		Template: func(context.Context) render.Input {
-			return render.Input{Vars: value.NewMap("opts", value.NewMap("id", "boss"))}
-		},
+		Template: render.Input{Vars: value.NewMap("opts", value.NewMap("id", "boss"))},
+		Grains:   func(context.Context) *value.Map { return value.NewMap("os", "base") },
 	}
 	for _, change := range changes {
 		change(&cfg)
