@@ -96,7 +96,9 @@ var vouched = mixOptions{
 		signer, err := os.ReadFile(filepath.Join(x.master.PKIDir, "master_sign.pub"))
 		fleettest.Check(t, err)
 		fleettest.Check(t, fleet.WriteFile(filepath.Join(n.PKIDir, "master_sign.pub"), string(signer)))
-		_, rest, _ := strings.Cut(x.key("-F", "--no-color"), "master.pub:")
+		// What 3008's salt-key prints is not the fingerprint that minions check.
+		listing := x.Output(x.master.Command(fleettest.Impl(t, fleet.Brine), "salt-key", "-F", "--no-color"))
+		_, rest, _ := strings.Cut(listing.Stdout, "master.pub:")
 		finger, _, _ := strings.Cut(strings.TrimSpace(rest), "\n")
 		if finger == "" {
 			t.Fatal("salt-key -F shows no fingerprint of master.pub")
@@ -111,6 +113,7 @@ var strict = mixOptions{
 	master: fleet.Config{
 		"publish_signing_algorithm": "PKCS1v15-SHA224", "publish_session": 5,
 		"require_minion_sign_messages": true, "drop_messages_signature_fail": true,
+		"signing_algorithm": "PKCS1v15-SHA224", // a 3006 master checks returns by this one
 	},
 	minion: fleet.Config{
 		"encryption_algorithm": "OAEP-SHA224", "signing_algorithm": "PKCS1v15-SHA224",
