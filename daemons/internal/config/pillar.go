@@ -71,6 +71,4 @@ type MasterPillar struct {
 	Pillarenv        string   `salt:"pillarenv" doc:"Environment of the pillar of a minion that names none."`
 	DisableModules   []string `salt:"disable_modules" default:"[]" doc:"Modules that pillar templates may not call."`
 	WhitelistModules []string `salt:"whitelist_modules" default:"[]" doc:"If set, the only modules that pillar templates may call."`
-	CmdBlacklistGlob []string `salt:"cmd_blacklist_glob" doc:"Patterns of commands that pillars may not run."`
-	CmdWhitelistGlob []string `salt:"cmd_whitelist_glob" doc:"If set, patterns of the only commands that pillars may run."`
 }

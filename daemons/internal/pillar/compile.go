@@ -27,7 +27,8 @@ type compilation struct {
 	grains             *value.Map
 	saltenv, pillarenv string
 
-	// visible is the pillar that templates and functions see.
+	// visible is the pillar that templates and functions see. As in Salt it is
+	// empty, except to the files that come after ext_pillar_first.
 	visible *value.Map
 	// proven is the pillar that targets see. It never holds the request's
 	// override, or a minion could claim another's role and get its files.
@@ -75,9 +76,7 @@ func (p *compilation) compile(ctx context.Context) *value.Map {
 		p.visible = pillar
 		pillar = p.merge(pillar, roots.render(ctx, top, clone(override)))
 	} else {
-		pillar = roots.render(ctx, top, clone(override))
-		p.visible = pillar
-		pillar = p.addExternals(ctx, pillar)
+		pillar = p.addExternals(ctx, roots.render(ctx, top, clone(override)))
 	}
 	p.failures = append(p.failures, topFailures...)
 	if p.publicOpts != nil {

@@ -115,11 +115,7 @@ func (p *compilation) onDemand() []external {
 // addExternals merges the external pillars over pillar, in order.
 func (p *compilation) addExternals(ctx context.Context, pillar *value.Map) *value.Map {
 	externals := slices.Concat(p.externals, p.onDemand())
-	if len(externals) == 0 {
-		return pillar
-	}
-	// Templates go on seeing the pillar as it was before any of them.
-	pillar = p.merge(pillar.Clone(), p.req.Override)
+	pillar = p.merge(pillar, p.req.Override)
 	proven := value.NewMap()
 	for _, ext := range externals {
 		found, err := ext.load(ctx, p)

@@ -105,13 +105,9 @@ func (e *environment) hasSLS(sls string) bool {
 }
 
 // folder is a root on disk. Only its owner can put links in it, so they are followed.
-type folder struct {
-	dir string
-	// ignored reports the names of folders that list passes over.
-	ignored func(name string) bool
-}
+type folder string
 
-func (f folder) locate(name string) string { return filepath.Join(f.dir, name) }
+func (f folder) locate(name string) string { return filepath.Join(string(f), name) }
 
 func (f folder) has(name string) bool {
 	info, err := os.Stat(f.locate(name))
@@ -168,7 +164,7 @@ func (f folder) walk(ctx context.Context, name string, above []fs.FileInfo, file
 	case !info.IsDir():
 		*files = append(*files, name)
 		return nil
-	case name != "." && f.ignored(path.Base(name)) || revisits(above, info):
+	case revisits(above, info):
 		return nil
 	}
 	entries, err := os.ReadDir(f.locate(name))

@@ -41,9 +41,6 @@ func (p *compilation) gitPillar(ctx context.Context, remotes []*Remote) *value.M
 		}
 	}
 	pillar, pillarenv := value.NewMap(), p.pillarenv
-	// The remotes' templates and targets see no pillar.
-	visible, proven := p.visible, p.proven
-	p.visible, p.proven = value.NewMap(), nil
 	for _, c := range checkouts {
 		// A mounted remote only lends its files to the others.
 		if c.remote.Mountpoint != "" || pillarenv != "" && c.env != pillarenv {
@@ -63,7 +60,6 @@ func (p *compilation) gitPillar(ctx context.Context, remotes []*Remote) *value.M
 		t.add(c.env, roots)
 		pillar = p.merge(pillar, t.render(ctx, t.top(ctx), value.NewMap()))
 	}
-	p.visible, p.proven = visible, proven
 	return pillar
 }
 
@@ -179,7 +175,7 @@ func (c *checkout) walk(ctx context.Context, dir, inside string, above []string,
 		name := path.Join(dir, strings.TrimPrefix(e.Path, inside))
 		if target, ok := c.snapshot.Follow(e.Path); ok && !target.IsDir() {
 			*files = append(*files, name)
-		} else if ok && e.IsLink() && !strings.HasPrefix(e.Path, target.Path+"/") {
+		} else if ok && e.IsLink() && target.Path != "" && !strings.HasPrefix(e.Path, target.Path+"/") {
 			c.walk(ctx, name, e.Path, append(above, inside), files)
 		}
 	}

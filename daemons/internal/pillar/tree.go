@@ -7,7 +7,6 @@ import (
 
 	"github.com/brine/brine/daemons/internal/grains"
 	"github.com/brine/brine/daemons/internal/modules"
-	"github.com/brine/brine/daemons/internal/pyre"
 	"github.com/brine/brine/daemons/internal/render"
 	"github.com/brine/brine/framing/value"
 )
@@ -54,7 +53,7 @@ func (p *compilation) rootsTree() *tree {
 	for name := range roots.All() {
 		var folders []root
 		for _, dir := range roots.Strings(value.Str(name)) {
-			folders = append(folders, folder{dir, p.ignoredFolder})
+			folders = append(folders, folder(dir))
 		}
 		t.add(value.Str(name), folders)
 	}
@@ -79,10 +78,6 @@ func (p *compilation) pillarRoots() *value.Map {
 	}
 	roots.Delete(anyEnv)
 	return roots
-}
-
-func (c *Compiler) ignoredFolder(name string) bool {
-	return slices.ContainsFunc(c.cfg.Opts.Strings("file_ignore_glob"), func(glob string) bool { return pyre.Glob(glob, name) })
 }
 
 func (t *tree) add(name string, roots []root) {
