@@ -42,7 +42,7 @@ func TestTargeting(t *testing.T) {
 		{"pcre", "(db|web2)$", "['db', 'web2']"},
 		{"grain", "os:deb*", "['db', 'web1']"},
 		{"ipcidr", "192.0.2.0/25", "['web1']"},
-		{"compound", "not N@front", "['db', 'web2']"},
+		{"compound", "not ( N@front )", "['db', 'web2']"},
 		{"nodegroup", "front", "['web1']"},
 		{"glob", "mail*", "[]"},
 	} {

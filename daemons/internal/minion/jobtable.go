@@ -10,6 +10,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/brine/brine/daemons/internal/lru"
@@ -61,6 +62,7 @@ type jobTable struct {
 	reporting     context.Context
 	stopReporting context.CancelFunc
 	goroutines    sync.WaitGroup
+	closing       atomic.Bool
 
 	mu    sync.Mutex
 	tasks map[string]*task
@@ -118,6 +120,9 @@ func (t *jobTable) execute(ctx context.Context, k *task) (cut error) {
 		case <-ctx.Done():
 		}
 	}
+	if t.closing.Load() { // the slot came from a job that was stopped a moment before this one
+		return errStopping
+	}
 	if ctx.Err() == nil {
 		k.run(ctx)
 	}
@@ -159,6 +164,7 @@ func (t *jobTable) Kill(jid string) bool {
 // close kills every job and waits for them. Nothing may be added meanwhile.
 func (t *jobTable) close() {
 	t.mu.Lock()
+	t.closing.Store(true)
 	for _, k := range t.tasks {
 		k.kill(errStopping)
 	}

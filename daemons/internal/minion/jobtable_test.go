@@ -1,0 +1,66 @@
+package minion
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+)
+
+func TestTheJobTableIsBounded(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		table := newJobTable(3, quiet)
+		var started, stopped atomic.Int64
+		next := 0
+		add := func(size int, urgent bool) error {
+			next++
+			return table.add(&task{
+				jid: strconv.Itoa(next), size: size, urgent: urgent,
+				run: func(ctx context.Context) { started.Add(1); <-ctx.Done() },
+				report: func(_ context.Context, cut error) {
+					if errors.Is(cut, errStopping) {
+						stopped.Add(1)
+					}
+				},
+			})
+		}
+		if err := add(maxJobBytes+1, false); !errors.Is(err, errBusy) {
+			t.Errorf("past the byte limit: %v", err)
+		}
+		for i := range maxJobs + urgentRoom {
+			if i == maxJobs && !errors.Is(add(0, false), errBusy) {
+				t.Error("an ordinary job got in past the limit")
+			}
+			if err := add(0, i >= maxJobs); err != nil {
+				t.Fatalf("job %d: %v", i, err)
+			}
+		}
+		if err := add(0, true); !errors.Is(err, errBusy) {
+			t.Errorf("past the urgent limit: %v", err)
+		}
+		synctest.Wait()
+		if n := started.Load(); n != 3+urgentRoom {
+			t.Errorf("%d running", n)
+		}
+		table.close()
+		if stopped.Load() != maxJobs+urgentRoom || started.Load() != 3+urgentRoom || len(table.Running()) != 0 {
+			t.Errorf("%d reported, %d started, %d left", stopped.Load(), started.Load(), len(table.Running()))
+		}
+	})
+}
+
+func TestAPanicCostsOneJob(t *testing.T) {
+	table := newJobTable(1, quiet)
+	defer table.close()
+	cuts := make(chan error)
+	for i, run := range []func(context.Context){func(context.Context) { panic("bug") }, func(context.Context) {}} {
+		if err := table.add(&task{jid: strconv.Itoa(i), run: run, report: func(_ context.Context, cut error) { cuts <- cut }}); err != nil {
+			t.Fatal(err)
+		}
+		if cut := <-cuts; (cut != nil) != (i == 0) {
+			t.Errorf("job %d: %v", i, cut)
+		}
+	}
+}
