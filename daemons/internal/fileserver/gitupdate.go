@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/brine/brine/daemons/internal/gitrepo"
+	"github.com/brine/brine/framing/value"
 )
 
 // Only so many fetches run at once, not counting those that have become slow:
@@ -16,6 +17,14 @@ const (
 	fetchesAtOnce = 4
 	slowFetch     = 2 * time.Second
 )
+
+// GitUpdateTag is the tag of the event that follows an update of gitfs.
+const GitUpdateTag = "salt/fileserver/gitfs/update"
+
+// GitUpdateEvent returns the data of that event.
+func GitUpdateEvent(changed bool) *value.Map {
+	return value.NewMap("changed", changed, "backend", "gitfs")
+}
 
 // Mirror is a remote and the mirror of it.
 type Mirror struct {

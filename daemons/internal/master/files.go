@@ -8,7 +8,6 @@ import (
 	"github.com/brine/brine/core/channel"
 	"github.com/brine/brine/daemons/internal/fileserver"
 	"github.com/brine/brine/daemons/internal/roster"
-	"github.com/brine/brine/framing/value"
 )
 
 // firstFetchWait is how long the start waits for remotes that were never fetched.
@@ -69,7 +68,7 @@ func (m *master) startGitFS(ctx context.Context) {
 				m.log.Error("Cannot update gitfs; the last good fetch is served, if there was one", "error", err)
 			}
 			if m.cfg.FileserverEvents {
-				m.fire("salt/fileserver/gitfs/update", value.NewMap("changed", changed, "backend", "gitfs"))
+				m.fire(fileserver.GitUpdateTag, fileserver.GitUpdateEvent(changed))
 			}
 			if err != nil || git.Fetched() {
 				cancel()
