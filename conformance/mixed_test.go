@@ -54,6 +54,9 @@ func startMix(t *testing.T, transport fleet.Transport, opts mixOptions, master f
 			role = "web"
 		}
 		settings := fleet.Config{"grains": fleet.Config{"role": role}}
+		if impl.Name != "brine" {
+			settings["max_event_size"] = 8 << 20 // its returns cross its own bus
+		}
 		maps.Copy(settings, opts.minion)
 		n, err := x.master.Minion(impl, role+string(rune('1'+i)), settings)
 		fleettest.Check(t, err)
