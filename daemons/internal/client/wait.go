@@ -30,9 +30,8 @@ type group struct {
 func (j *Job) expect(p Published, now time.Duration) {
 	g := &group{rounds: make(map[string]int, len(p.Minions)), missing: p.Missing, deadline: now + j.request.Timeout}
 	for _, id := range p.Minions {
-		if !j.seen[id] {
-			g.rounds[id], j.waiting[id] = 1, g
-		}
+		g.rounds[id], j.waiting[id] = 1, g
+		delete(j.seen, id) // what it sent before it had the job does not count
 	}
 	j.groups = append(j.groups, g)
 }
@@ -115,11 +114,18 @@ func (j *Job) take(ctx context.Context, e event.Packed) error {
 	case !isJob || !isReturn || j.seen[minion]:
 	case jid == j.JID:
 		return j.takeReturn(ctx, minion, e)
-	case g != nil && text(e.Data.Field("fun")) == findJob && text(e.Data.Field("return").Field("jid")) == j.JID:
+	case g != nil && j.stillRunning(e.Data):
 		// One round more than Salt gives, so that one lost answer does not end the wait.
 		g.rounds[minion] = max(g.rounds[minion], 2)
 	}
 	return nil
+}
+
+// stillRunning reports whether a return is an answer to find_job, whoever asked,
+// that shows this job. One that was too large for the bus is taken to.
+func (j *Job) stillRunning(load pack.Raw) bool {
+	found := load.Field("return")
+	return text(load.Field("fun")) == findJob && (text(found.Field("jid")) == j.JID || text(found) == trimmed)
 }
 
 func (j *Job) takeReturn(ctx context.Context, minion string, e event.Packed) error {

@@ -76,7 +76,7 @@ func (m *master) clientRunner(_ context.Context, req *channel.Request) (any, err
 	}
 	if err != nil {
 		m.log.Warn("Refused a runner", "user", fmt.Sprintf("%.64s", req.Load.Text("user")), "reason", err)
-		return refusal("UserAuthenticationError", `Authentication failure of type "user" occurred.`), nil
+		return refusal("UserAuthenticationError", `Authentication failure of type "user" occurred.`), nil //nolint:nilerr // the refusal is the answer
 	}
 	if _, ok := m.runners.Funcs.Lookup(c.Fun); !ok {
 		return refusal("CommandExecutionError", fmt.Sprintf("'%.80s' is not available.", c.Fun)), nil

@@ -104,7 +104,7 @@ func (env *Env) Run(ctx context.Context, c Call) *value.Map {
 
 	result := env.Funcs.Run(ctx, env, c.Fun, args.Join(c.Args, c.Kwargs), job)
 	data := job.Copy()
-	data.Update(value.NewMap("return", result.Return, "success", result.Success))
+	data.Update(value.NewMap("_stamp", time.Now().UTC().Format("2006-01-02T15:04:05.000000-07:00"), "return", result.Return, "success", result.Success))
 	if result.Err != nil {
 		data.Set("retcode", 1)
 		if kind := module.KindOf(result.Err); kind != module.Unavailable && kind != module.BadArguments {

@@ -165,7 +165,7 @@ func (b *batchRun) run(ctx context.Context, take func(client.Return) error) (err
 			b.log.Error("Batch run stopped due to failhard")
 		}
 		if err != nil && len(b.queue) > 0 {
-			fmt.Fprintln(b.stderr, "The job was not sent to:", strings.Join(b.queue, " "))
+			fmt.Fprintln(b.stderr, "Minions still to run:", strings.Join(b.queue, " "))
 		}
 		if err != nil || halt || len(b.active)+len(b.queue) == 0 {
 			return err
@@ -182,16 +182,20 @@ func (b *batchRun) fill(ctx context.Context) (err error) {
 		return nil
 	}
 	fmt.Fprintf(b.notes, "\nExecuting run on %s\n\n", value.Repr(value.Of(next)))
+	if b.job != nil {
+		err = b.job.Extend(ctx, next)
+	} else {
+		b.request.Target = roster.Target{Expr: value.Of(next), Type: "list"}
+		b.job, err = b.start(ctx, b.request)
+	}
+	if err != nil {
+		return err
+	}
 	b.queue = b.queue[len(next):]
 	for _, id := range next {
 		b.active[id] = true
 	}
-	if b.job != nil {
-		return b.job.Extend(ctx, next)
-	}
-	b.request.Target = roster.Target{Expr: value.Of(next), Type: "list"}
-	b.job, err = b.start(ctx, b.request)
-	return err
+	return nil
 }
 
 // collect waits for some returns, or for a resting slot to come free.

@@ -81,6 +81,8 @@ func (o *options) request(words []string) (r client.Request, err error) {
 	switch {
 	case o.async && (o.batch.given() || o.static):
 		return r, errors.New("--async cannot be combined with --batch-size or --static")
+	case o.subset < 0 || o.safeLimit < 0:
+		return r, errors.New("--subset and --batch-safe-limit cannot be negative")
 	case o.doc:
 		if words, err = docWords(words); err != nil {
 			return r, err

@@ -45,12 +45,12 @@ func (c *command) runPlain(ctx context.Context, r client.Request) (int, error) {
 		return c.printDocs(ctx, job)
 	}
 	var t tally
-	connected := sync.OnceValue(func() []string { return c.connected(ctx) })
+	offline := sync.OnceValue(func() func(string) bool { return c.offline(ctx) })
 	for ret, err := range job.Returns(ctx) {
 		switch {
 		case err != nil:
 		case ret.Load == nil:
-			err = c.printAbsent(ret.Minion, connected(), &t)
+			err = c.printAbsent(ret.Minion, offline()(ret.Minion), &t)
 		default:
 			c.printReturn(ret, &t)
 		}
@@ -81,20 +81,9 @@ func (c *command) printReturn(ret client.Return, t *tally) {
 	}
 }
 
-// connected returns the connected minions in order, or nil if that is not known.
-func (c *command) connected(ctx context.Context) []string {
-	ids, err := c.client.Connected(ctx)
-	if err != nil {
-		c.log.Debug("Cannot learn who is connected", "error", err)
-		return nil
-	}
-	slices.Sort(ids)
-	return ids
-}
-
-func (c *command) printAbsent(minion string, connected []string, t *tally) error {
+func (c *command) printAbsent(minion string, offline bool, t *tally) error {
 	text := "Minion did not return. [No response]\n" + lookupHint + c.jid
-	if _, present := slices.BinarySearch(connected, minion); !present && len(connected) > 0 && c.cfg.MinionDataCache {
+	if offline {
 		text = "Minion did not return. [Not connected]"
 		t.notConnected = append(t.notConnected, minion)
 	} else {

@@ -2,9 +2,11 @@ package saltcmd
 
 import (
 	"context"
+	"slices"
 
 	"github.com/brine/brine/daemons/internal/pki"
 	"github.com/brine/brine/daemons/internal/roster"
+	"github.com/brine/brine/daemons/internal/store"
 	"github.com/brine/brine/daemons/internal/target"
 )
 
@@ -33,4 +35,38 @@ func (c *command) selectMinions(ctx context.Context, t roster.Target) ([]string,
 	}
 	minions, _, err := matcher.Select(ctx, accepted, nil, true)
 	return minions, err
+}
+
+// offline returns a test for minions that are known not to be connected. Presence
+// is judged by stored grains, so nothing is known of a minion that has none.
+func (c *command) offline(ctx context.Context) func(id string) bool {
+	connected, err := c.client.Connected(ctx)
+	if err != nil || len(connected) == 0 || !c.cfg.MinionDataCache {
+		c.log.Debug("Cannot tell who is connected", "error", err)
+		return func(string) bool { return false }
+	}
+	slices.Sort(connected)
+	known := c.withGrains(ctx)
+	return func(id string) bool {
+		_, present := slices.BinarySearch(connected, id)
+		return !present && (known == nil || known[id])
+	}
+}
+
+// withGrains returns the minions whose grains are stored, or nil if this user
+// has no store to read.
+func (c *command) withGrains(ctx context.Context) map[string]bool {
+	r, err := roster.OpenExisting(ctx, c.cfg)
+	if err != nil || r.Store == nil {
+		return nil
+	}
+	defer r.Store.Close()
+	known := map[string]bool{}
+	for id, err := range r.Store.DataIDs(ctx, store.Grains) {
+		if err != nil {
+			return nil
+		}
+		known[id] = true
+	}
+	return known
 }
