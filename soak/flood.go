@@ -2,6 +2,9 @@ package main
 
 import (
 	"context"
+	"fmt"
+	"math"
+	"sync"
 	"time"
 
 	"github.com/brine/brine/conformance/fleet"
@@ -11,10 +14,9 @@ import (
 
 const (
 	floodRate = 5700
-	// A stall lasts about five seconds at that rate. The time between two shows
-	// the level that the master comes back to.
-	stallEvery = 30 * time.Second
-	stallRoom  = 10 * time.Second
+	// A stall lasts about five seconds at that rate. The pause after it shows the
+	// level that the master comes back to.
+	stallPause = 25 * time.Second
 )
 
 var flood = scenario{
@@ -39,14 +41,21 @@ func runFlood(ctx context.Context, r *rig) error {
 		r.watch(n.ID, n.Daemon, verdict.Limits{Peak: 20 * verdict.MB, Growth: 2 * verdict.MB})
 	}
 
-	stream := load.Stream{
-		SockDir: master.SockDir, Rate: floodRate, Count: int(floodRate * r.duration.Seconds()),
-		Tally: r.tally("events received in order"),
-	}
+	events := r.tally("events received in order")
+	cuts, visits := r.tally("stalled subscribers cut and logged"), r.tally("subscribers that came and went")
+	// The stream outlasts the subscribers that wait for its events.
+	stop := make(chan struct{})
 	drivers := []driver{
-		func(ctx context.Context, _ time.Time) { stream.Run(ctx) },
-		stalls(master, r.tally("stalled subscribers cut and logged")),
-		churn(master, r.tally("subscribers that came and went")),
+		func(ctx context.Context, _ time.Time) {
+			load.Stream{SockDir: master.SockDir, Count: math.MaxInt, Stop: stop, Rate: floodRate, Tally: events}.Run(ctx)
+		},
+		func(ctx context.Context, until time.Time) {
+			defer close(stop)
+			var subscribers sync.WaitGroup
+			subscribers.Go(func() { stall(ctx, until, master, cuts) })
+			subscribers.Go(func() { churn(ctx, until, master, visits) })
+			subscribers.Wait()
+		},
 	}
 	for _, loop := range jobs.Loops() {
 		tally := r.tally(loop.Name)
@@ -54,29 +63,36 @@ func runFlood(ctx context.Context, r *rig) error {
 			load.Repeat(ctx, until, loop.Interval, func(ctx context.Context) { tally.Count(loop.Step(ctx)) })
 		})
 	}
-	return r.measure(ctx, drivers...)
+	if err := r.measure(ctx, drivers...); err != nil {
+		return err
+	}
+	if rate := float64(events.Work().Done) / r.series[0].Length.Seconds(); rate < 0.9*floodRate {
+		fmt.Fprintf(r.out, "  Note: the flood reached only %.0f events a second. Is the machine busy?\n\n", rate)
+	}
+	return nil
 }
 
-func stalls(master *fleet.Master, tally *load.Tally) driver {
-	return func(ctx context.Context, until time.Time) {
-		load.Repeat(ctx, until.Add(-stallRoom), stallEvery, func(ctx context.Context) {
-			subscriber, err := load.Stall(master)
-			if err == nil {
-				defer subscriber.Close()
-				err = subscriber.WaitCut(ctx)
-			}
-			tally.Count(err)
-		})
+func stall(ctx context.Context, until time.Time, master *fleet.Master, tally *load.Tally) {
+	running, stop := context.WithDeadline(ctx, until)
+	defer stop()
+	for running.Err() == nil {
+		subscriber, err := load.Stall(master)
+		if err == nil {
+			err = subscriber.WaitCut(ctx)
+			subscriber.Close()
+		}
+		tally.Count(err)
+		select {
+		case <-running.Done():
+		case <-time.After(stallPause):
+		}
 	}
 }
 
-// churn ends a little before the stream, on which its subscribers depend.
-func churn(master *fleet.Master, tally *load.Tally) driver {
-	return func(ctx context.Context, until time.Time) {
-		turn := 0
-		load.Repeat(ctx, until.Add(-2*time.Second), 20*time.Millisecond, func(ctx context.Context) {
-			tally.Count(load.Visit(ctx, master.SockDir, turn))
-			turn++
-		})
-	}
+func churn(ctx context.Context, until time.Time, master *fleet.Master, tally *load.Tally) {
+	turn := 0
+	load.Repeat(ctx, until, 20*time.Millisecond, func(ctx context.Context) {
+		tally.Count(load.Visit(ctx, master.SockDir, turn))
+		turn++
+	})
 }

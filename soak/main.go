@@ -24,7 +24,7 @@ import (
 	"github.com/brine/brine/soak/internal/verdict"
 )
 
-// minDuration leaves the flood time to fill a stalled subscriber's buffer.
+// minDuration leaves time for a stall and for a few commits.
 const minDuration = 15 * time.Second
 
 var scenarios = []scenario{stalled, flood, smallSite}

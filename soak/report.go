@@ -58,7 +58,7 @@ func summary(checks []verdict.Check) string {
 		text += fmt.Sprintf(", %d failed", n)
 	}
 	if n := count[verdict.NotJudged]; n > 0 {
-		text += fmt.Sprintf(", %d could not be judged in so short a run", n)
+		text += fmt.Sprintf(", %d not judged", n)
 	}
 	return text
 }

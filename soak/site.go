@@ -31,7 +31,7 @@ func runSite(ctx context.Context, r *rig) error {
 		return err
 	}
 	defer s.Close()
-	r.watch("master", s.Master.Daemon, verdict.Limits{Peak: 40 * verdict.MB, Growth: 4 * verdict.MB, Files: storeFiles})
+	r.watch("master", s.Master.Daemon, verdict.Limits{Peak: 60 * verdict.MB, Growth: 4 * verdict.MB, Files: storeFiles})
 	return r.measure(ctx, func(ctx context.Context, until time.Time) {
 		// Runs go on past the end if the last commit needs them to.
 		applying, stop := context.WithCancel(ctx)

@@ -32,7 +32,7 @@ func (j Jobs) Loops() []Loop {
 	return []Loop{
 		{"test.ping", 200 * time.Millisecond, j.Ping},
 		{"cmd.run", 300 * time.Millisecond, j.command},
-		{"cmd.run that times out", time.Second, j.timeOut},
+		{"cmd.run that times out", 2 * time.Second, j.timeOut},
 		{"grains.items", 500 * time.Millisecond, j.grains},
 		{"event.send", 500 * time.Millisecond, j.sendEvent},
 		{"manage.status", time.Second, j.status},

@@ -29,7 +29,8 @@ var filler = strings.Repeat("0123456789abcdef", 64)
 type Stream struct {
 	SockDir string
 	Count   int
-	Rate    int // events a second; 0 is as fast as they are received
+	Stop    <-chan struct{} // if not nil, closing it ends the stream before Count
+	Rate    int             // events a second; 0 is as fast as they are received
 	Tally   *Tally
 }
 
@@ -54,7 +55,7 @@ func (s Stream) Run(ctx context.Context) {
 
 func (s Stream) send(ctx context.Context, sender *event.Sender, inFlight chan<- struct{}) error {
 	began := time.Now()
-	for n := range s.Count {
+	for n := 0; n < s.Count && !s.stopped(); n++ {
 		if s.Rate > 0 {
 			due := time.Duration(float64(n) / float64(s.Rate) * float64(time.Second))
 			time.Sleep(due - time.Since(began))
@@ -70,6 +71,15 @@ func (s Stream) send(ctx context.Context, sender *event.Sender, inFlight chan<- 
 		}
 	}
 	return sender.Fire(ctx, endTag, value.NewMap())
+}
+
+func (s Stream) stopped() bool {
+	select {
+	case <-s.Stop:
+		return true
+	default:
+		return false
+	}
 }
 
 func (s Stream) receive(ctx context.Context, listener *event.Listener, inFlight <-chan struct{}) error {

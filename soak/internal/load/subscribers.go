@@ -57,6 +57,8 @@ func (s *Stalled) Cut() (line string, err error) {
 
 // WaitCut waits until Cut succeeds.
 func (s *Stalled) WaitCut(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
 	return fleet.Wait(ctx, "the stalled subscriber to be cut", func(context.Context) error {
 		_, err := s.Cut()
 		return err
@@ -130,7 +132,7 @@ func readSome(ctx context.Context, sockDir string) error {
 	defer listener.Close()
 	for seen, last := 0, int64(0); seen < 20; {
 		e, err := listener.Next(ctx)
-		if err != nil || e.Tag == endTag {
+		if err != nil {
 			return err
 		}
 		if e.Tag != streamTag {

@@ -116,8 +116,11 @@ func (s Series) Judge() []Check {
 func (s Series) growth() Check {
 	const name = "memory growth"
 	early, late, ok := s.Levels()
-	if !ok {
-		return Check{s.Name, name, NotJudged, fmt.Sprintf("it takes %.0f s of sampled load", MinLoad.Seconds())}
+	switch {
+	case s.Length < MinLoad:
+		return Check{s.Name, name, NotJudged, fmt.Sprintf("that takes at least %.0f s of load", MinLoad.Seconds())}
+	case !ok:
+		return Check{s.Name, name, NotJudged, "too few samples of " + s.Name + " were free of passing children"}
 	}
 	return check(s.Name, name, late-early <= s.Limits.Growth, "from %s after warm-up to %s at the end; the limit is %s more",
 		Megabytes(early), Megabytes(late), Megabytes(s.Limits.Growth))
@@ -154,10 +157,11 @@ func (s Series) Peak() int64 {
 }
 
 // Levels returns the memory held in the load's second quarter and in its last;
-// the first is warm-up. A level is the lower quartile of the samples: bursts and
-// passing children lift some samples, but a leak lifts them all.
+// the first is warm-up. A level is the lower quartile of the samples that have no
+// passing child in them: bursts lift some samples, but a leak lifts them all.
 func (s Series) Levels() (early, late int64, ok bool) {
-	second, last := s.quarter(1), s.quarter(3)
+	busy := func(sample Sample) bool { return sample.Children > s.Idle.Children }
+	second, last := slices.DeleteFunc(s.quarter(1), busy), slices.DeleteFunc(s.quarter(3), busy)
 	if s.Length < MinLoad || min(len(second), len(last)) < minSamples {
 		return 0, 0, false
 	}

@@ -26,7 +26,8 @@ func noisy(seed uint64, length time.Duration) Series {
 		if (at+phase)%(30*time.Second) < 8*time.Second {
 			u.RSS += random.Int64N(60 * MB)
 		}
-		u.Children = random.IntN(4)
+		u.Children = max(0, random.IntN(8)-4)
+		u.RSS += int64(u.Children) * 5 * MB
 		u.Threads = 12 + u.Children
 		u.Descriptors += random.IntN(30)
 		s.Load = append(s.Load, Sample{at, u})
@@ -83,6 +84,23 @@ func TestPlantedGrowthFails(t *testing.T) {
 				t.Fatalf("seed %d: %v failed, want %v", seed, got, c.want)
 			}
 		}
+	}
+}
+
+func TestPassingChildrenAreNeitherGrowthNorItsCover(t *testing.T) {
+	crowd := func(quarter []Sample) {
+		for i := range quarter[:len(quarter)*4/5] {
+			quarter[i].Children++
+			quarter[i].RSS += 20 * MB
+		}
+	}
+	level, leaky := noisy(1, 20*time.Minute), noisy(1, 20*time.Minute)
+	n := len(level.Load) / 4
+	crowd(level.Load[3*n:])
+	crowd(leaky.Load[n : 2*n])
+	leakMemory(&leaky)
+	if a, b := level.growth(), leaky.growth(); a.Outcome != Passed || b.Outcome != Failed {
+		t.Errorf("level: %+v; leaky: %+v", a, b)
 	}
 }
 

@@ -76,7 +76,7 @@ func (w *Watch) During(ctx context.Context, length time.Duration, done <-chan st
 		}
 		each(at)
 	}
-	return nil
+	return context.Cause(ctx)
 }
 
 // Rest samples until every subject is back at its baseline or patience has run
