@@ -91,9 +91,9 @@ func (x *mix) key(args ...string) string {
 }
 
 // vouched has the master sign its key and its publishes, and minions check both
-// and the key's fingerprint.
+// and the key's fingerprint. Session keys are replaced several times in a run.
 var vouched = mixOptions{
-	master: fleet.Config{"master_sign_pubkey": true},
+	master: fleet.Config{"master_sign_pubkey": true, "publish_session": 5},
 	minion: fleet.Config{"verify_master_pubkey_sign": true, "always_verify_signature": true, "sign_pub_messages": true},
 	prepare: func(t *testing.T, x *mix, n *fleet.Minion) {
 		signer, err := os.ReadFile(filepath.Join(x.master.PKIDir, "master_sign.pub"))
@@ -110,11 +110,11 @@ var vouched = mixOptions{
 	},
 }
 
-// strict uses the other algorithms, signs every message, and replaces session
-// keys several times in a run.
+// strict uses the other algorithms, and signs every message. Its sessions last,
+// since a Python minion's signature does not verify on a request that it resends.
 var strict = mixOptions{
 	master: fleet.Config{
-		"publish_signing_algorithm": "PKCS1v15-SHA224", "publish_session": 5,
+		"publish_signing_algorithm":    "PKCS1v15-SHA224",
 		"require_minion_sign_messages": true, "drop_messages_signature_fail": true,
 		"signing_algorithm": "PKCS1v15-SHA224", // a 3006 master checks returns by this one
 	},

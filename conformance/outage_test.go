@@ -56,8 +56,9 @@ func TestEveryMinionOutlivesAKilledMaster(t *testing.T) {
 			for jid, want := range map[string]string{announced.JID: "before", slow.JID: "late"} {
 				fleettest.Check(t, x.master.Wait(ctx, "the returns that say "+want, func(context.Context) error {
 					stored := x.JSON(x.master.Daemon, "salt-run", "jobs.lookup_jid", jid)
-					for _, id := range x.ids() {
-						if stored[id] != want {
+					for _, n := range x.minions {
+						// A Python minion may give up on a return while the master is away.
+						if stored[n.ID] != want && (jid != slow.JID || n.Impl() == brine) {
 							return fmt.Errorf("the store has %v", stored)
 						}
 					}
