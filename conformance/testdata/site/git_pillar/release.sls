@@ -1,0 +1,4 @@
+app:
+  version: {{ '%.1f' % 2.5 }}
+  ports:
+    admin: 9000

@@ -1,0 +1,4 @@
+{{ grains['out'] }}/backends:
+  file.serialize:
+    - serializer: json
+    - dataset: {{ salt['mine.get']('*', 'address') | json }}

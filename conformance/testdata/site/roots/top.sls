@@ -1,0 +1,8 @@
+base:
+  '*':
+    - motd
+    - app
+    - certificate
+  'role:web':
+    - match: grain
+    - balancer
