@@ -42,6 +42,7 @@ func writeCases(t *testing.T) []treeCase {
 		t.Fatal(err)
 	}
 	keys, cipher := newKey(t)
+	secrets := strings.NewReplacer("$CIPHER", strings.ReplaceAll(cipher, "\n", `\n`), "$BLOCK", strings.ReplaceAll(cipher, "\n", "\n  "))
 	// Cases with the same files share their repositories, which are slow to make.
 	repos := map[*value.Map]string{}
 	var cases []treeCase
@@ -50,7 +51,7 @@ func writeCases(t *testing.T) []treeCase {
 		c := treeCase{newSite(t), value.Str(name), all.Map(value.Str(name)).Copy()}
 		files := c.spec.Map("files")
 		for name, content := range files.All() {
-			c.write(value.Str(name), strings.ReplaceAll(value.Str(content), "$CIPHER", strings.ReplaceAll(cipher, "\n", `\n`)))
+			c.write(value.Str(name), secrets.Replace(value.Str(content)))
 		}
 		branches, _ := filepath.Glob(c.path("git/*/*"))
 		for _, dir := range branches {
@@ -79,7 +80,8 @@ func (c treeCase) result() string {
 	c.must(err)
 	compiler.fetchAll(c.Context())
 	pillar := c.compile(compiler, Request{
-		Grains: c.spec.Map("grains"), Saltenv: c.spec.Text("saltenv"), Pillarenv: c.spec.Text("pillarenv"),
+		ID: c.spec.Map("grains").Text("id"), Grains: c.spec.Map("grains"),
+		Saltenv: c.spec.Text("saltenv"), Pillarenv: c.spec.Text("pillarenv"),
 		Override: c.spec.Map("override"), ExtraData: c.spec.Map("extra"), Ext: c.spec.Get("ext"),
 	})
 	failures := pillar.Strings("_errors")

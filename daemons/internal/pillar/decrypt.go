@@ -61,6 +61,11 @@ func dictList(v any) (*value.Map, error) {
 
 // decrypt replaces the PGP messages under the keys of decrypt_pillar.
 func (p *compilation) decrypt(ctx context.Context, pillar *value.Map) {
+	// Messages are often kept in the open, so one that a minion sends may be another's.
+	if len(p.decrypted) > 0 && strings.Contains(value.Repr(value.Tuple{p.req.Override, p.req.ExtraData}), "BEGIN PGP MESSAGE") {
+		p.failf("Failed to decrypt the pillar: a PGP message in an override or in extra minion data is refused")
+		return
+	}
 	delimiter := cmp.Or(p.cfg.DecryptPillarDelimiter, data.Delimiter)
 	for _, key := range p.decrypted {
 		parts := strings.Split(key, delimiter)

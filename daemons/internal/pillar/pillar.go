@@ -49,7 +49,7 @@ type Compiler struct {
 	matchers *lru.Cache[matcherKey, *target.Matcher]
 
 	funcs     *modules.Table
-	hostFuncs *module.Table[*compilation]
+	hostFuncs *module.Table[*tree]
 
 	externals []external
 	decrypted []string

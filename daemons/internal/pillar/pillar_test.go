@@ -78,6 +78,18 @@ func TestWhatAMinionClaimsPicksNoFiles(t *testing.T) {
 	s.expect(c, Request{ExtraData: parse(t, `role: db`)}, `role: db`)
 }
 
+func TestAMinionsOwnMessageIsNotDecrypted(t *testing.T) {
+	keys, cipher := newKey(t)
+	s := newSite(t)
+	c := s.compiler(`{decrypt_pillar: [a], gpg_keydir: ` + keys + `, ext_pillar: [extra_minion_data_in_pillar: "*"]}`)
+	sent := value.NewMap("a", []any{cipher})
+	for _, req := range []Request{{Override: sent}, {ExtraData: sent}} {
+		if pillar := s.expectFailure(c, req, "is refused"); strings.Contains(pillar.String(), "s3cret") {
+			t.Errorf("got %v", pillar)
+		}
+	}
+}
+
 func TestCausesGoOnlyToTheLog(t *testing.T) {
 	for _, broken := range []string{"base/top.sls", "base/a.sls"} {
 		s := newSite(t, "base/top.sls", everyoneGetsA, broken, "key: hunter2\n{{ nothing }}")
@@ -100,6 +112,8 @@ func TestMalformedFilesAreNamed(t *testing.T) {
 		{everyoneGetsA, `include: [1]`, "Include Declaration in SLS 'a'"},
 		{everyoneGetsA, `include: [b: c]`, "Include Declaration in SLS 'a'"},
 		{everyoneGetsA, `include: [b: {defaults: [1]}]`, "Include Declaration in SLS 'a'"},
+		{everyoneGetsA, `{{ salt["slsutil.renderer"]("salt://a.sls") }}`, "Rendering SLS 'a' failed"},
+		{everyoneGetsA, `{{ salt["slsutil.renderer"]("$DIR/base/a.sls") }}`, "Rendering SLS 'a' failed"},
 		{everyoneGetsA, "#!py\n", "Rendering SLS 'a' failed"},
 	} {
 		s := newSite(t, "base/top.sls", tc.top, "base/a.sls", tc.a)

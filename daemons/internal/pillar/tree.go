@@ -111,7 +111,7 @@ func (t *tree) template(env *environment, f file) render.Input {
 
 func (t *tree) call(ctx context.Context, fun string, args []any, kwargs *value.Map) (any, error) {
 	if _, ok := t.hostFuncs.Lookup(fun); ok {
-		return t.hostFuncs.Call(ctx, t.compilation, fun, args, kwargs)
+		return t.hostFuncs.Call(ctx, t, fun, args, kwargs)
 	}
 	return t.funcs.Call(ctx, t.host, fun, args, kwargs)
 }

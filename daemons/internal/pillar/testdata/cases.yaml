@@ -1,6 +1,7 @@
 # Pillar trees, each compiled for the minion web1. Files under base/ and dev/ are
 # those environments. Each folder git/REPO/BRANCH is committed to $DIR/REPO.git.
-# $CIPHER is the text s3cret, encrypted. recorded.tsv has Python Salt's results.
+# $CIPHER is the text s3cret, encrypted, on one line, and $BLOCK is the same
+# indented. recorded.tsv has Python Salt's results.
 empty: {}
 matchers:
   config: {nodegroups: {webs: 'web* and G@os:Debian', dbs: 'L@db1,db2', listed: [web1, web2]}}
@@ -148,6 +149,12 @@ templates:
       config: {{ salt['config.get']('site:name') }}
       ran: {{ salt['cmd.run']('echo hello') }}
       match: {{ salt['match.grain']('os:Debian') }}
+slsutil.renderer:
+  files:
+    base/top.sls: 'base: {"*": {{ salt["slsutil.renderer"]("$DIR/ids/" ~ grains.id).roles }} }'
+    ids/web1: 'roles: [{{ grains.roles[0] }}]'
+    base/web.sls: |
+      text: {{ salt["slsutil.renderer"](string="{{ n }} {{ grains.os }}", default_renderer="jinja", n=2) }}
 shebangs:
   files:
     base/top.sls: 'base: {"*": [j, y, blank, comment]}'
@@ -181,7 +188,8 @@ top without files: {files: {base/top.sls: 'base: {"*": [a], db1: }', base/a.sls:
 gpg:
   config: {decrypt_pillar: ['deep:secrets', {'one': gpg}, absent]}
   files:
-    base/top.sls: 'base: {"*": [a, b]}'
+    base/top.sls: 'base: {"*": [a, b, c]}'
+    base/c.sls: "#!gpg|yaml\nc: |\n  $BLOCK\n"
     base/a.sls: "#!jinja|yaml|gpg\na: [\"$CIPHER\", plain]"
     base/b.sls: '{deep: {secrets: {k: "$CIPHER"}}, one: "$CIPHER"}'
 gpg fails:
