@@ -11,10 +11,10 @@ import (
 
 // MinionConnection says how a minion finds its master and keeps trying.
 type MinionConnection struct {
-	Master                []string      `salt:"master" default:"salt" doc:"The master, as host or host:port, or a list of masters."`
+	Master                []string      `salt:"master" default:"salt" doc:"The master, as host or host:port. A list of several is refused."`
 	MasterPort            int           `salt:"master_port" default:"4506" min:"1" max:"65535" doc:"The master's ret_port, where master names no port."`
 	SourceAddress         string        `salt:"source_address" default:"\"\"" doc:"Local address to connect from."`
-	MasterTries           int           `salt:"master_tries" default:"-1" min:"-1" doc:"Attempts to reach a master before giving up. -1 is for ever."`
+	MasterTries           int           `salt:"master_tries" default:"-1" min:"-1" doc:"Attempts to reach the master at start-up before giving up. -1 is for ever."`
 	AcceptanceWaitTime    time.Duration `salt:"acceptance_wait_time" default:"10" doc:"Time between sign-ins while the key is not accepted."`
 	AcceptanceWaitTimeMax time.Duration `salt:"acceptance_wait_time_max" default:"0" doc:"Time up to which that wait grows. With 0 it does not grow."`
 	RejectedRetry         bool          `salt:"rejected_retry" default:"false" doc:"Keep trying after the key is rejected, rather than exit."`

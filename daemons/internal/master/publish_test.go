@@ -69,8 +69,8 @@ func TestBadJobsAreRefusedWithTheCause(t *testing.T) {
 			t.Errorf("want %q in %q", cause, got)
 		}
 	}
-	for job := range r.store.Jobs(r.ctx, store.OldestFirst) {
-		t.Errorf("stored %v", job)
+	for job, err := range r.store.Jobs(r.ctx, store.OldestFirst) {
+		t.Errorf("stored %v, %v", job, err)
 	}
 	if reply := r.ping("arg", []any{strings.Repeat("x", 90000)}); reply.Has("error") {
 		t.Errorf("a job within the limit: %v", reply)

@@ -52,10 +52,10 @@ func (c *Caller) start(ctx context.Context, cfg *config.Minion, log *slog.Logger
 	env := c.host.env
 	env.FireLocal, env.Jobs = d.sender.Fire, d
 	env.RefreshGrains = d.alsoAsk("grains_refresh", env.RefreshGrains)
+	env.RefreshPillar = d.alsoAsk("pillar_refresh", env.RefreshPillar)
 	if !remote {
 		return nil
 	}
-	env.RefreshPillar = d.alsoAsk("pillar_refresh", env.RefreshPillar)
 	if _, err := patiently(ctx, cfg.AuthTimeout, c.host.master.SignIn); err != nil {
 		return err
 	}

@@ -1,18 +1,13 @@
 package minion
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"log/slog"
-	"strings"
 	"sync"
 	"sync/atomic"
 
 	"github.com/brine/brine/core/proc"
 	"github.com/brine/brine/daemons/internal/config"
-	"github.com/brine/brine/daemons/internal/data"
 	"github.com/brine/brine/daemons/internal/grains"
 	"github.com/brine/brine/daemons/internal/modules"
 	"github.com/brine/brine/daemons/internal/scope"
@@ -44,7 +39,9 @@ func newHost(ctx context.Context, s *scope.Scope, cfg *config.Minion, log *slog.
 		Background: proc.NewBackground(maxBackground),
 	}
 	s.Defer(h.env.Background.Close)
+	h.env.RefreshPillar = h.refreshPillar
 	if !withMaster {
+		h.useLocalPillar(ctx)
 		return h, nil
 	}
 	var autosign *value.Map
@@ -56,7 +53,7 @@ func newHost(ctx context.Context, s *scope.Scope, cfg *config.Minion, log *slog.
 		return nil, err
 	}
 	s.Defer(h.master.conn.Close)
-	h.env.CompilePillar, h.env.RefreshPillar = h.fetchPillar, h.refreshPillar
+	h.env.CompilePillar = h.fetchPillar
 	h.env.Master = func(ctx context.Context, cmd string, load *value.Map) (any, error) {
 		return h.master.request(ctx, h.master.Call, cmd, load)
 	}
@@ -81,66 +78,4 @@ func (h *host) refreshGrains(context.Context) error {
 	opts.Set("grains", fresh.Grains)
 	h.grains.Refresh(opts)
 	return nil
-}
-
-func (h *host) refreshPillar(ctx context.Context) error {
-	h.refreshing.Lock()
-	defer h.refreshing.Unlock()
-	pillar, err := h.env.CompilePillar(ctx, modules.PillarRequest{})
-	if err != nil {
-		return fmt.Errorf("cannot get the pillar: %w", err)
-	}
-	if errs := pillar.Strings("_errors"); len(errs) > 0 {
-		h.log.Error("The pillar has errors", "errors", strings.Join(errs, "; "))
-	}
-	h.pillar.Store(pillar)
-	return nil
-}
-
-func (h *host) fetchPillar(ctx context.Context, req modules.PillarRequest) (*value.Map, error) {
-	extra, err := h.extraMinionData()
-	if err != nil {
-		return nil, err
-	}
-	reply, err := h.master.request(ctx, h.master.CallPrivate, "_pillar", value.NewMap(
-		"grains", h.grains.All(ctx),
-		"saltenv", textOrNone(cmp.Or(req.Saltenv, h.cfg.Saltenv)),
-		"pillarenv", textOrNone(cmp.Or(req.Pillarenv, h.cfg.Pillarenv)),
-		"pillar_override", req.Override, "extra_minion_data", extra, "ver", "2"))
-	if err != nil {
-		return nil, err
-	}
-	pillar, ok := reply.(*value.Map)
-	if !ok {
-		return nil, errors.New("the master could not compile it; its log says why")
-	}
-	return pillar, nil
-}
-
-// extraMinionData returns the settings that pass_to_ext_pillars names, each at
-// its own path.
-func (h *host) extraMinionData() (*value.Map, error) {
-	extra := value.NewMap()
-	for _, path := range h.cfg.PassToExtPillars {
-		v, ok := data.Traverse(h.cfg.Opts, path, data.Delimiter)
-		if !ok {
-			continue
-		}
-		v = value.Clone(v)
-		keys := strings.Split(path, data.Delimiter)
-		for i := len(keys) - 1; i > 0; i-- {
-			v = value.NewMap(keys[i], v)
-		}
-		if err := data.Update(extra, value.NewMap(keys[0], v), true); err != nil {
-			return nil, err
-		}
-	}
-	return extra, nil
-}
-
-func textOrNone(s string) any {
-	if s == "" {
-		return nil
-	}
-	return s
 }

@@ -33,6 +33,9 @@ func Run(ctx context.Context, cfg *config.Minion, log *slog.Logger) error {
 }
 
 func start(ctx context.Context, s *scope.Scope, cfg *config.Minion, log *slog.Logger) error {
+	if cfg.FileClient == "local" {
+		log.Warn("file_client: local applies to salt-call only; the daemon takes its pillar from the master")
+	}
 	h, err := newHost(ctx, s, cfg, log, true)
 	if err != nil {
 		return err

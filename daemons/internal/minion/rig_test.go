@@ -120,7 +120,9 @@ func (r *rig) Accepted(string) *crypt.PublicKey { return minionKey.Public() }
 // launch runs the minion, and returns a function that stops it.
 func (r *rig) launch() (stop func()) {
 	s := scope.New(r.ctx)
-	s.Go("minion", func(ctx context.Context) error { return Run(ctx, r.cfg, slog.New(slog.NewTextHandler(r.t.Output(), nil))) })
+	s.Go("minion", func(ctx context.Context) error {
+		return Run(ctx, r.cfg, slog.New(slog.NewTextHandler(r.t.Output(), nil)))
+	})
 	stop = func() { r.check(s.Close()) }
 	r.t.Cleanup(stop)
 	return stop

@@ -18,6 +18,7 @@ type options struct {
 	local, grains, doc                       bool
 	passRetcode, showMetadata, noReturnEvent bool
 	master, id, cacheDir, setMetadata        string
+	pillarRoots                              []string
 	timeout                                  float64
 }
 
@@ -36,10 +37,11 @@ func newOptions() *options {
 	fs.StringVar(&o.master, "master", "", "use this `HOST` as the master")
 	fs.StringVar(&o.id, "id", "", "use this minion `ID`")
 	fs.StringVar(&o.cacheDir, "cachedir", "", "use this `DIR` as the cache")
+	fs.StringArrayVar(&o.pillarRoots, "pillar-root", nil, "with --local, read the pillar from this `DIR`")
 	fs.Float64VarP(&o.timeout, "timeout", "t", 0, "`SECONDS` to wait for a sign-in at first")
 	fs.Bool("skip-grains", false, "accepted for Salt's sake: grains are only collected when used")
 	fs.Bool("refresh-grains-cache", false, "accepted for Salt's sake: grains are never cached on disk")
-	for _, name := range []string{"file-root", "pillar-root", "states-dir"} {
+	for _, name := range []string{"file-root", "states-dir"} {
 		cli.Unsupported(fs, name, "", true, "Brine's minion does not apply states")
 	}
 	cli.Unsupported(fs, "module-dirs", "m", true, "Brine does not load Python modules")
@@ -55,6 +57,8 @@ func (o *options) words(stdin io.Reader) ([]string, error) {
 	switch {
 	case err != nil:
 		return nil, err
+	case len(o.pillarRoots) > 0 && !o.local:
+		return nil, errors.New("--pillar-root needs --local")
 	case o.grains && len(words) > 0:
 		return nil, errors.New("--grains takes no function")
 	case o.grains:
@@ -78,11 +82,25 @@ func (o *options) overrides() *value.Map {
 	if o.id != "" {
 		settings.Set("id", o.id)
 	}
-	if dir, err := filepath.Abs(o.cacheDir); o.cacheDir != "" && err == nil {
-		settings.Set("cachedir", dir)
+	if o.cacheDir != "" {
+		settings.Set("cachedir", absolute(o.cacheDir))
+	}
+	if len(o.pillarRoots) > 0 {
+		roots := value.NewList()
+		for _, root := range o.pillarRoots {
+			roots.Append(absolute(root))
+		}
+		settings.Set("pillar_roots", value.NewMap("base", roots))
 	}
 	if o.timeout > 0 {
 		settings.Set("auth_timeout", o.timeout)
 	}
 	return settings
+}
+
+func absolute(path string) string {
+	if abs, err := filepath.Abs(path); err == nil {
+		return abs
+	}
+	return path
 }
