@@ -69,11 +69,11 @@ func TestCommandsPrintWhatPythonsDo(t *testing.T) {
 			t.Errorf("%s\nBrine:\n%s\nPython:\n%s", line, got, want)
 		}
 	}
+	compare("salt|-G|site/rack/web2|--delimiter=/|test.ping", "", "")
 	addAbsentMinion(t, theirs)
 	addAbsentMinion(t, ours)
 	for _, line := range []string{
 		"salt|web1|test.arg_clean|1|[a, 2.5]|x={k: v}|y=007|z=07|--no-parse=z|--out=json",
-		"salt|-G|site/rack/web2|--delimiter=/|test.ping|-t|1",
 		"salt|-C|web* and not L@web1|test.retcode|3|-v|--summary|--force-color",
 		"salt|-N|first|test.echo,test.arg_repr|a|,|b,c|--show-jid|--out=yaml",
 		"salt|web1|test.echo,test.ping|a",
