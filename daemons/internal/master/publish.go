@@ -102,7 +102,9 @@ func (m *master) publish(ctx context.Context, j *job) (p published, err error) {
 	if m.blacklisted(j.user, calls) {
 		return p, fmt.Errorf("%w by publisher_acl_blacklist", errNotAllowed)
 	}
-	if p.minions, p.missing, err = m.roster.Select(ctx, j.target, true); err != nil {
+	// A minion with nothing in the cache has never connected, and is not waited
+	// for. Without a cache, any minion may be the one that matches.
+	if p.minions, p.missing, err = m.roster.Select(ctx, j.target, !m.cfg.MinionDataCache); err != nil {
 		return p, err
 	}
 	if err := m.authorize(ctx, j, calls, p.minions); err != nil || len(p.minions) == 0 {
@@ -142,8 +144,11 @@ func (m *master) authorize(ctx context.Context, j *job, calls []acl.Call, minion
 		case acl.Nowhere:
 			return fmt.Errorf("%w: no grant covers %.80s on this target", errNotAllowed, call.Fun)
 		case acl.Selected:
-			// Minions match targets themselves, on data that may be newer than ours.
-			j.target = roster.Target{Expr: value.Of(minions), Type: "list"}
+			// Minions match targets themselves, on data that may be newer than the
+			// cache. Without one, minions already holds all that could match.
+			if m.cfg.MinionDataCache {
+				j.target = roster.Target{Expr: value.Of(minions), Type: "list"}
+			}
 		}
 	}
 	return nil

@@ -156,3 +156,12 @@ func TestAnonymousSubscribersAreKnownByAddress(t *testing.T) {
 		}
 	}
 }
+
+func TestMinionsWithoutCachedDataAreExpectedOnlyWithoutACache(t *testing.T) {
+	for settings, want := range map[string]string{"": "['web']", "minion_data_cache: false": "['new', 'web']"} {
+		r := newRig(t, settings)
+		r.minion("web", "os", "Debian")
+		r.check(r.roster.Keys.Put(pki.Accepted, "new", minionKey.Public().PEM()))
+		r.want(r.ping("tgt_type", "grain", "tgt", "os:Debian").Map("load").Get("minions"), want)
+	}
+}
