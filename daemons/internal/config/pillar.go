@@ -28,11 +28,9 @@ type Pillar struct {
 	OnDemandExtPillar         []string   `salt:"on_demand_ext_pillar" default:"[libvirt, virtkey]" doc:"External pillars that a minion may ask for with arguments of its own. git is never served so."`
 }
 
-func (p *Pillar) finish(l *loader) error {
-	for env, dirs := range p.PillarRoots.All() {
-		if _, err := toStrings(dirs); err != nil {
-			return l.errorf("pillar_roots", "%s: %w", value.Str(env), err)
-		}
+func (p *Pillar) finish(l *loader) (err error) {
+	if p.PillarRoots, err = l.expandRoots("pillar_roots", p.PillarRoots); err != nil {
+		return err
 	}
 	for _, name := range p.OnDemandExtPillar {
 		switch {
