@@ -4,13 +4,14 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/brine/brine/daemons/internal/roster"
 	"github.com/brine/brine/daemons/internal/takeover"
 )
 
 // startTakeover takes in what a Python master has cached, before anyone can ask for it.
 func (m *master) startTakeover(ctx context.Context) error {
-	if !m.cfg.MinionDataCache {
-		return nil
+	if err := roster.TakeOver(m.cfg); err != nil || !m.cfg.MinionDataCache {
+		return err
 	}
 	done, err := takeover.Import(ctx, m.store, m.cfg.CacheDir, func(err error) {
 		// In the message, so that the limit on repeats hides no file's name.

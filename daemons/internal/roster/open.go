@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/brine/brine/daemons/internal/atomicfile"
 	"github.com/brine/brine/daemons/internal/config"
 	"github.com/brine/brine/daemons/internal/pki"
 	"github.com/brine/brine/daemons/internal/store"
@@ -29,9 +30,30 @@ func Open(ctx context.Context, cfg *config.Master) (*Roster, error) {
 // Brine's master has never run, the roster's Store is nil.
 func OpenExisting(ctx context.Context, cfg *config.Master) (*Roster, error) {
 	if _, err := os.Stat(storePath(cfg)); errors.Is(err, fs.ErrNotExist) {
-		return &Roster{Keys: pki.NewDir(cfg.PKIDir), Nodegroups: cfg.Nodegroups}, nil
+		return withoutStore(cfg), nil
 	}
 	return Open(ctx, cfg)
 }
+
+// OpenCurrent is [OpenExisting] for a command that wants the fleet's present
+// state, which the store no longer has once the fleet is back with Python.
+func OpenCurrent(ctx context.Context, cfg *config.Master) (*Roster, error) {
+	if _, err := os.Stat(handedBackPath(cfg)); err == nil {
+		return withoutStore(cfg), nil
+	}
+	return OpenExisting(ctx, cfg)
+}
+
+// HandBack records that a Python master is about to serve the fleet.
+func HandBack(cfg *config.Master) error { return atomicfile.Write(handedBackPath(cfg), nil, 0o600) }
+
+// TakeOver undoes [HandBack].
+func TakeOver(cfg *config.Master) error { return os.RemoveAll(handedBackPath(cfg)) }
+
+func withoutStore(cfg *config.Master) *Roster {
+	return &Roster{Keys: pki.NewDir(cfg.PKIDir), Nodegroups: cfg.Nodegroups}
+}
+
+func handedBackPath(cfg *config.Master) string { return filepath.Join(StateDir(cfg), "handed-back") }
 
 func storePath(cfg *config.Master) string { return filepath.Join(StateDir(cfg), "store.db") }

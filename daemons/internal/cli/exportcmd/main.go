@@ -60,5 +60,5 @@ func export(ctx context.Context, cfg *config.Master, release takeover.Release, s
 	if err == nil && done.Skipped > 0 {
 		err = fmt.Errorf("%d files could not be written or removed", done.Skipped)
 	}
-	return errors.Join(err, r.Store.Close())
+	return errors.Join(err, roster.HandBack(cfg), r.Store.Close())
 }

@@ -153,7 +153,7 @@ func (c *command) run(ctx context.Context, words []string) (code int, err error)
 
 // call runs the runner in this process, and returns the data of its ret event.
 func (c *command) call(ctx context.Context, call runner.Call) (*value.Map, error) {
-	fleet, err := roster.OpenExisting(ctx, c.cfg)
+	fleet, err := roster.OpenCurrent(ctx, c.cfg)
 	switch {
 	case err != nil:
 		return nil, err

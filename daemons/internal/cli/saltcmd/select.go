@@ -13,7 +13,7 @@ import (
 // selectMinions returns the minions that the master would expect returns from.
 // No clear command tells that without publishing, so it reads the master's files.
 func (c *command) selectMinions(ctx context.Context, t roster.Target) ([]string, error) {
-	r, err := roster.OpenExisting(ctx, c.cfg)
+	r, err := roster.OpenCurrent(ctx, c.cfg)
 	if err != nil {
 		return nil, err
 	}
@@ -56,7 +56,7 @@ func (c *command) offline(ctx context.Context) func(id string) bool {
 // withGrains returns the minions whose grains are stored, or nil if this user
 // has no store to read.
 func (c *command) withGrains(ctx context.Context) map[string]bool {
-	r, err := roster.OpenExisting(ctx, c.cfg)
+	r, err := roster.OpenCurrent(ctx, c.cfg)
 	if err != nil || r.Store == nil {
 		return nil
 	}
