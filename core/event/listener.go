@@ -47,6 +47,12 @@ func Dial(ctx context.Context, path string) (*Listener, error) {
 	return &Listener{from: s}, nil
 }
 
+// Follow listens to a subscriber whose frames are event bodies in bare framing.
+// With it a process shares one connection to a bus among many listeners.
+func Follow(sub *bus.Subscriber) *Listener {
+	return &Listener{from: &localStream{sub: sub, skip: len(ipc.AppendHeader(nil, ipc.Bare, nil, 0))}}
+}
+
 // Next waits for an event. If ctx ends it returns ctx's error, and nothing is
 // lost. Any other error wraps [ErrLost] and is final. A frame that holds no
 // sound event, which only a Python bus passes on, is skipped.

@@ -36,7 +36,8 @@ type Refusal struct {
 
 func (r *Refusal) Error() string { return r.Message }
 
-// A Client is safe for concurrent use. All of its fields must be set.
+// A Client is safe for concurrent use. All of its fields must be set, but
+// only one of Key and Credentials.
 type Client struct {
 	Conn channel.Requester
 	// Listen opens a listener on the master's bus, which the client closes.
@@ -46,6 +47,9 @@ type Client struct {
 	// Key returns the user's key. It is asked for each command, since Python's
 	// master makes new keys whenever it starts.
 	Key func() (string, error)
+	// Credentials holds token, or eauth, username and password. If it is set,
+	// every command carries it, and none carries a key.
+	Credentials *value.Map
 	// Timeout is how long returns are awaited before minions are asked whether
 	// they are still working, and GatherTimeout how long they have to say.
 	Timeout, GatherTimeout time.Duration
@@ -148,10 +152,25 @@ func (c *Client) Connected(ctx context.Context) ([]string, error) {
 	return data.Strings("return"), err
 }
 
+// Wheel runs a wheel function, whose arguments are fields of low beside fun. It
+// returns the master's reply: tag, and data with return and success.
+func (c *Client) Wheel(ctx context.Context, low *value.Map) (*value.Map, error) {
+	return c.call(ctx, "wheel", low.Copy())
+}
+
 // call adds the credentials to load and sends it as the clear command cmd.
 func (c *Client) call(ctx context.Context, cmd string, load *value.Map) (*value.Map, error) {
 	// Without a key the command is still sent, to tell a master that is down from one that refuses.
-	key, keyErr := c.Key()
+	var key string
+	var keyErr error
+	switch {
+	case c.Credentials == nil:
+		key, keyErr = c.Key()
+	case cmd == "publish":
+		load.Map("kwargs").Update(c.Credentials)
+	default:
+		load.Update(c.Credentials)
+	}
 	load.Update(value.NewMap("cmd", cmd, "key", key, "user", c.User))
 	limited, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()

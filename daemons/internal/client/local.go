@@ -23,12 +23,9 @@ import (
 // Local returns a client of the master on this host, acting as the user who
 // runs the program. It connects when it is first used; release closes that.
 func Local(cfg *config.Master, log *slog.Logger) (c *Client, release func(), err error) {
-	dial, err := link.Client(&cfg.Common, ownAddress(cfg.Interface), cfg.RetPort)
+	dial, err := OwnMaster(cfg)
 	if err != nil {
 		return nil, nil, err
-	}
-	if dial.TLS != nil {
-		trustOwnCertificate(dial.TLS, dial.Host)
 	}
 	conn := transport.NewClient(dial)
 	name, keyOwner := identity(accountName(), os.Getenv("SUDO_USER"), cfg.User)
@@ -44,6 +41,15 @@ func Local(cfg *config.Master, log *slog.Logger) (c *Client, release func(), err
 			return string(key), nil
 		},
 	}, conn.Close, nil
+}
+
+// OwnMaster returns how to reach the request port of the master on this host.
+func OwnMaster(cfg *config.Master) (transport.ClientConfig, error) {
+	dial, err := link.Client(&cfg.Common, ownAddress(cfg.Interface), cfg.RetPort)
+	if err == nil && dial.TLS != nil {
+		trustOwnCertificate(dial.TLS, dial.Host)
+	}
+	return dial, err
 }
 
 // ownAddress returns where to find a master that listens on iface.
