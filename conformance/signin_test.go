@@ -49,7 +49,7 @@ func TestKeyLifecycleAcrossImplementations(t *testing.T) {
 			x.checkOldVersions(t)
 
 			for _, n := range x.minions {
-				fleettest.Check(t, n.Kill(t.Context()))
+				fleettest.Check(t, n.Stop(t.Context())) // a killed Python minion may not start again at once
 				fleettest.Check(t, errors.Join(os.Remove(filepath.Join(n.PKIDir, "minion.pem")), os.Remove(filepath.Join(n.PKIDir, "minion.pub"))))
 			}
 			x.expectTurnedAway(t)
@@ -67,8 +67,7 @@ func TestKeyLifecycleAcrossImplementations(t *testing.T) {
 func (x *mix) expectTurnedAway(t *testing.T) {
 	t.Helper()
 	for _, n := range x.minions {
-		// Python takes a killed minion that nobody has reaped yet for a running one.
-		fleettest.Check(t, errors.Join(os.RemoveAll(filepath.Join(n.Dir, "var/run/salt-minion.pid")), n.Start()))
+		fleettest.Check(t, n.Start())
 	}
 	for _, n := range x.minions {
 		code, err := n.Process().Wait(t.Context())
