@@ -40,7 +40,7 @@ func TestStockClientsDriveBrinesMaster(t *testing.T) {
 				check := func(c fleet.Command, want map[string]any) {
 					t.Helper()
 					got, r := map[string]any{}, x.Output(c)
-					if err := r.JSON(&got); err != nil || !reflect.DeepEqual(got, want) {
+					if err := r.JSON(&got); err != nil || !reflect.DeepEqual(got, want) || r.Stderr != "" {
 						t.Errorf("want %v, got %s (%v)", want, r, err)
 					}
 				}

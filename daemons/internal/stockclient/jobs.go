@@ -23,7 +23,8 @@ const (
 	// maxJobs bounds the jobs shown. Past it the oldest goes early.
 	maxJobs = 4096
 
-	loadFile = ".load.p"
+	loadFile    = ".load.p"
+	minionsFile = ".minions.p" // the client warns if it is missing, and makes no use of it
 	// pythonMark is in every job folder that Python makes, and in none of ours.
 	pythonMark = "jid"
 )
@@ -95,10 +96,18 @@ func (j *Jobs) Show(jid string, now time.Time) error {
 			return err
 		}
 	}
-	// Nothing is synced: the file is of no use after a crash, or before Show returns.
-	path := filepath.Join(folder, loadFile)
-	if err := os.WriteFile(path, load, 0o600); err != nil {
+	const emptyList = "\x90"
+	if err := errors.Join(writePublic(folder, minionsFile, []byte(emptyList)), writePublic(folder, loadFile, load)); err != nil {
 		return errors.Join(err, j.remove(digest))
+	}
+	return nil
+}
+
+// writePublic syncs nothing: the file is of no use after a crash, or before Show returns.
+func writePublic(folder, name string, content []byte) error {
+	path := filepath.Join(folder, name)
+	if err := os.WriteFile(path, content, 0o600); err != nil {
+		return err
 	}
 	return os.Chmod(path, 0o644)
 }
@@ -134,7 +143,7 @@ func (j *Jobs) remove(digest string) error {
 	delete(j.shown, digest)
 	paths := []string{filepath.Join(j.notes, digest)}
 	if folder := j.folder(digest); !exists(filepath.Join(folder, pythonMark)) {
-		paths = []string{filepath.Join(folder, loadFile), folder, paths[0]}
+		paths = []string{filepath.Join(folder, loadFile), filepath.Join(folder, minionsFile), folder, paths[0]}
 	}
 	for _, path := range paths {
 		if err := os.Remove(path); err != nil && !errors.Is(err, fs.ErrNotExist) {

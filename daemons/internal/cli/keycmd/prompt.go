@@ -21,10 +21,12 @@ func readLine(ctx context.Context, in io.Reader) (string, error) {
 		if err := waitForInput(ctx, in); err != nil {
 			return "", err
 		}
-		if _, err := io.ReadFull(in, b); err != nil && len(line) == 0 {
-			return "", err
-		} else if err != nil || b[0] == '\n' {
+		_, err := io.ReadFull(in, b)
+		if errors.Is(err, io.EOF) && len(line) > 0 {
 			break
+		}
+		if err != nil || b[0] == '\n' {
+			return string(line), err
 		}
 	}
 	return string(line), nil
