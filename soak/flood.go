@@ -17,6 +17,8 @@ const (
 	// A stall lasts about five seconds at that rate. The pause after it shows the
 	// level that the master comes back to.
 	stallPause = 25 * time.Second
+	// None begins this near the end, so that the figures at rest show that level too.
+	stallRoom = 10 * time.Second
 )
 
 var flood = scenario{
@@ -73,7 +75,7 @@ func runFlood(ctx context.Context, r *rig) error {
 }
 
 func stall(ctx context.Context, until time.Time, master *fleet.Master, tally *load.Tally) {
-	running, stop := context.WithDeadline(ctx, until)
+	running, stop := context.WithDeadline(ctx, until.Add(-stallRoom))
 	defer stop()
 	for running.Err() == nil {
 		subscriber, err := load.Stall(master)

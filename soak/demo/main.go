@@ -101,6 +101,11 @@ func show(ctx context.Context, f *fleet.Fleet, brine fleet.Impl, stay bool) (err
 	if err := d.stall(ctx); err != nil || !stay {
 		return err
 	}
+	// The harness sets these for Python minions, and salt-call would warn of them.
+	unused := fleet.Config{"enable_gpu_grains": fleet.Unset, "file_roots": fleet.Unset, "pillar_roots": fleet.Unset}
+	if err := d.minions[0].Configure(unused); err != nil {
+		return err
+	}
 	d.invite()
 	waitForEnter(ctx, os.Stdin)
 	return nil
