@@ -1,7 +1,7 @@
 CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/brine
 TOOLS := $(CACHE)/tools
 GOLANGCI_VERSION := 2.15.0
-PROGRAMS := salt salt-master salt-minion salt-key salt-run salt-call salt-cp
+PROGRAMS := salt salt-master salt-minion salt-api salt-key salt-run salt-call salt-cp
 
 PKGS ?= ./...
 FUZZTIME ?= 30s

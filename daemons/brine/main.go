@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"github.com/brine/brine/daemons/internal/api"
 	"github.com/brine/brine/daemons/internal/cli/callcmd"
 	"github.com/brine/brine/daemons/internal/cli/cpcmd"
 	"github.com/brine/brine/daemons/internal/cli/exportcmd"
@@ -33,6 +34,7 @@ var programs = []struct {
 }{
 	{"salt-master", "run the master", serve(daemon.Spec[*config.Master]{Name: "salt-master", Load: config.LoadMaster, Run: master.Run})},
 	{"salt-minion", "run a minion", serve(daemon.Spec[*config.Minion]{Name: "salt-minion", Load: config.LoadMinion, Run: minion.Run})},
+	{"salt-api", "serve the REST API", serve(daemon.Spec[*config.API]{Name: "salt-api", Load: config.LoadAPI, Run: api.Run})},
 	{"salt", "run a function on minions", command(saltcmd.Main)},
 	{"salt-key", "list, accept and delete minions' keys", command(keycmd.Main)},
 	{"salt-run", "run a function on the master", command(runcmd.Main)},

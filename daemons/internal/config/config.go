@@ -67,6 +67,7 @@ type Master struct {
 	MasterStates
 	FileServer
 	MasterPillar
+	MasterAPI
 }
 
 // Minion is the configuration of salt-minion and salt-call.

@@ -42,6 +42,7 @@ func settingsDoc(t *testing.T) string {
 	writeTable(&b, "Master and minion", slices.DeleteFunc(slices.Clone(master), func(f field) bool { return !shared(f) }))
 	writeTable(&b, "Master", slices.DeleteFunc(slices.Clone(master), shared))
 	writeTable(&b, "Minion", slices.DeleteFunc(slices.Clone(minion), shared))
+	writeTable(&b, "salt-api, under rest_cherrypy", slices.Collect(fieldsOf(sectionsOf(new(REST)))))
 
 	b.WriteString("\n## Settings that stop a daemon\n\nEach asks for a protection that Brine does not have, and counts only when it differs from Salt's default.\n")
 	writeGuards(&b, "Master", master)
