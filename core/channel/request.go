@@ -52,7 +52,7 @@ func (s *Server) sealed(ctx context.Context, env envelope) (any, error) {
 			return value.NewMap(), nil
 		}}
 	}
-	return pool.Do(ctx, route.Pool, func(ctx context.Context) (any, error) {
+	work := func(ctx context.Context) (any, error) {
 		req, err := s.authenticate(env, packed, route.Unproven)
 		if err != nil {
 			return nil, err
@@ -65,7 +65,11 @@ func (s *Server) sealed(ctx context.Context, env envelope) (any, error) {
 			return s.sealPrivate(env, req, reply)
 		}
 		return seal(key, req.nonce, reply)
-	})
+	}
+	if env.version < 3 { // the shared key does not say whose share to charge
+		return pool.Do(ctx, route.Pool, work)
+	}
+	return s.shares.do(ctx, shareKey{env.id, route.Pool}, len(packed), work)
 }
 
 // decrypt returns the key that opens the request, and its packed load.

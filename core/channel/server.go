@@ -70,6 +70,7 @@ type Server struct {
 	cfg       ServerConfig
 	publicPEM string
 	now       func() time.Time
+	shares    shares
 
 	// publishing makes the order of serials the order on the wire. The shared key
 	// is replaced only under it.
@@ -83,7 +84,7 @@ func NewServer(cfg ServerConfig) (*Server, error) {
 	if err := cfg.PublishSigning.Check(); err != nil {
 		return nil, err
 	}
-	s := &Server{cfg: cfg, publicPEM: cfg.Key.Public().PEM(), now: time.Now}
+	s := &Server{cfg: cfg, publicPEM: cfg.Key.Public().PEM(), now: time.Now, shares: shares{open: map[shareKey]*share{}}}
 	return s, s.Rotate()
 }
 
