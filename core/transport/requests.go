@@ -162,6 +162,7 @@ func (c *requestConn) start(ctx context.Context, payload []byte, header func(siz
 		if len(reply) == 0 {
 			reply = []byte(packedNil)
 		}
+		defer claim.Watch(c.cfg.StallTimeout, func() { c.cut(intake.ErrHogging) })()
 		if err := c.send(header(len(reply)), reply); err != nil {
 			c.cut(fmt.Errorf("writing a reply: %w", err))
 		}

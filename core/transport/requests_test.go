@@ -140,6 +140,32 @@ func TestLargeRequestsFinishWhenTogetherTheyOverfillTheBudget(t *testing.T) {
 	})
 }
 
+func TestPeerThatReadsItsReplySlowlyCannotKeepTheBudget(t *testing.T) {
+	s := plain(TCP)
+	s.server.MaxRequestBytes, s.server.MaxHeldBytes, s.server.StallTimeout = 1<<20, 1<<20, 300*time.Millisecond
+	long, request := packed(make([]byte, 64<<20)), packed(make([]byte, 100_000))
+	s.serve(t, func(_ context.Context, req Request) []byte {
+		if bytes.Equal(req.Payload, request) {
+			return long
+		}
+		return req.Payload
+	})
+	conn := s.connect(t)
+	send(t, conn, s.request(request))
+	buf := make([]byte, 64<<10)
+	got, err := conn.Read(buf)
+	var other sync.WaitGroup
+	other.Go(func() { wantEcho(t, s.newClient(t), packed(make([]byte, 20_000))) })
+	for n := 0; err == nil && got < len(long); got += n {
+		time.Sleep(2 * time.Millisecond) // quick enough never to count as stalled
+		n, err = conn.Read(buf)
+	}
+	if err == nil {
+		t.Error("another request had to wait for the whole reply")
+	}
+	other.Wait()
+}
+
 func TestInFlightLimitAndPingsDuringHandlers(t *testing.T) {
 	s := plain(ZeroMQ)
 	s.server.MaxInFlight = 2

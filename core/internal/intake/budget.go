@@ -109,6 +109,27 @@ func (c *Claim) hogging(limit time.Duration) bool {
 	return c.budget.small.Len()+c.budget.large.Len() > 0
 }
 
+// Watch calls cut if c is still held after limit while others wait. It is for a
+// message whose room only its peer can free, by reading the reply. c must not
+// be used until stop has returned.
+func (c *Claim) Watch(limit time.Duration, cut func()) (stop func()) {
+	if c.size == 0 {
+		return func() {}
+	}
+	c.since = time.Now()
+	ctx, cancel := context.WithCancel(context.Background())
+	var watcher sync.WaitGroup
+	watcher.Go(func() {
+		for Sleep(ctx, limit) {
+			if c.hogging(limit) {
+				cut()
+				return
+			}
+		}
+	})
+	return func() { cancel(); watcher.Wait() }
+}
+
 // grant serves every waiter that can be served. The caller holds mu.
 func (b *Budget) grant() {
 	for b.grantFirst(&b.small, b.smallLimit) || b.grantFirst(&b.large, b.largeLimit) {

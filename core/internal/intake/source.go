@@ -12,7 +12,7 @@ import (
 var (
 	ErrStalled = errors.New("the peer stopped in the middle of a message")
 	ErrSilent  = errors.New("the peer stopped answering heartbeats")
-	ErrHogging = errors.New("the peer sent a large message too slowly while others waited")
+	ErrHogging = errors.New("the peer was too slow with a large message while others waited")
 )
 
 // Past is a deadline that interrupts a read or write.
