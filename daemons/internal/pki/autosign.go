@@ -27,8 +27,6 @@ type Autosign struct {
 	GrainsDir  string // a file for each grain, with one accepted value a line
 	// StubLife is how long a file in minions_autosign counts; 0 means for ever.
 	StubLife time.Duration
-	// GroupWritable lets a list that its group can write accept keys.
-	GroupWritable bool
 }
 
 func (p Autosign) rejects(id string, log *slog.Logger) bool {
@@ -38,10 +36,7 @@ func (p Autosign) rejects(id string, log *slog.Logger) bool {
 }
 
 func (p Autosign) accepts(pkiDir string, a channel.Applicant, log *slog.Logger) bool {
-	unsafe := fs.FileMode(0o022)
-	if p.GroupWritable {
-		unsafe = 0o002
-	}
+	const unsafe = 0o022
 	if matchesAny(a.ID, readList(p.AcceptFile, unsafe, log), log) || p.takeStub(filepath.Join(pkiDir, stubFolder, a.ID)) {
 		return true
 	}

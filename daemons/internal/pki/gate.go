@@ -81,8 +81,9 @@ func (g *Gate) admit(ctx context.Context, a channel.Applicant) (channel.Verdict,
 // find returns the state of id, or "", and its key. A key that cannot be parsed
 // is nil, and so matches no applicant.
 func (g *Gate) find(id string) (State, *crypt.PublicKey, error) {
+	// A key that was copied into place wins over one that is still pending.
 	// salt-key may move the file between two looks, but not twice as fast as this.
-	for _, state := range []State{Rejected, Pending, Accepted, Rejected, Pending} {
+	for _, state := range []State{Rejected, Accepted, Pending, Rejected, Accepted} {
 		text, err := g.Read(state, id)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue

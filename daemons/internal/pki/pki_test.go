@@ -115,6 +115,18 @@ func TestOutsideEditsCountAtOnce(t *testing.T) {
 	}
 }
 
+func TestAnAcceptedKeyWinsOverAPendingOne(t *testing.T) {
+	g := newGate(t, Policy{MaxPending: 1})
+	wantVerdict(t, g, "web", 1, channel.Pending)
+	write(t, filepath.Join(g.path, "minions", "web"), keys[0].Public().PEM(), 0o644)
+	wantVerdict(t, g, "web", 0, channel.Accepted)
+	g.Policy.AutoAccept = true
+	wantVerdict(t, g, "web", 1, channel.Denied)
+	if !g.Accepted("web").Equal(keys[0].Public()) {
+		t.Error("the pending key replaced the accepted one")
+	}
+}
+
 func TestKeyPairsAreKeptInBothLayouts(t *testing.T) {
 	dir := t.TempDir()
 	if name := MasterKeyName(dir, "host_master"); name != "master" {
