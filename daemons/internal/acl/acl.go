@@ -1,5 +1,5 @@
 // Package acl decides what a list of grants allows. One grammar serves
-// publisher_acl, peer and peer_run:
+// publisher_acl, external_auth, peer and peer_run:
 //
 //   - test.*                     a function, on any minion
 //   - web*: [pkg.*]              functions, on minions that a compound target names

@@ -61,6 +61,8 @@ type Master struct {
 	MasterKeys
 	MasterJobs
 	MasterAccess
+	MasterLogins
+	MasterLDAP
 	MasterRunners
 	MasterAutomation
 	MasterEventReturn

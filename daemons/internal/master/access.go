@@ -1,6 +1,7 @@
 package master
 
 import (
+	"cmp"
 	"context"
 	"crypto/subtle"
 	"errors"
@@ -13,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/brine/brine/daemons/internal/acl"
+	"github.com/brine/brine/daemons/internal/eauth"
 	"github.com/brine/brine/daemons/internal/pki"
 	"github.com/brine/brine/daemons/internal/pyre"
 	"github.com/brine/brine/framing/value"
@@ -26,9 +28,19 @@ type accessState struct {
 // caller is whoever sent a clear command, once their credentials have passed.
 type caller struct {
 	name       string // as jobs and events record it
+	proof      proof
 	restricted bool
 	grants     acl.Grants
 }
+
+// proof is the kind of credential that a caller showed, by Salt's name for it.
+type proof string
+
+const (
+	byKey      proof = "user"
+	byToken    proof = "token"
+	byPassword proof = "eauth"
+)
 
 var errCredentials = errors.New("the credentials are not valid")
 
@@ -42,6 +54,11 @@ func (m *master) startAccess(context.Context) error {
 	m.superuser, m.userKeys = self.Username, map[string][]byte{}
 	if _, err := m.issueKey(m.superuser); err != nil {
 		return err
+	}
+	if m.cfg.ExternalAuth.Len() > 0 { // sock_dir may be inside
+		if err := letOthersIn(m.cfg.CacheDir); err != nil {
+			m.log.Warn("Users of external_auth may be unable to reach the event bus", "error", err)
+		}
 	}
 	for _, u := range m.aclUsers() {
 		path, err := m.issueKey(u.Username)
@@ -95,9 +112,59 @@ func (m *master) aclUsers() []*user.User {
 	return users
 }
 
-// authenticate says who holds the key in a clear load. The key alone decides
-// what they may do; the user field is a label that only the superuser may choose.
-func (m *master) authenticate(load *value.Map) (caller, error) {
+// authenticate says who sent a clear load, and what they may do. A token among
+// fields counts before a password there, and either before the load's key. After
+// an error the caller is restricted to nothing, and is only for wording a refusal.
+func (m *master) authenticate(ctx context.Context, load, fields *value.Map) (who caller, err error) {
+	var found *value.Map
+	switch {
+	case fields.Has("token"):
+		who.proof = byToken
+		found, err = m.tokens.Get(ctx, fields.Text("token"))
+	case fields.Has("eauth"):
+		who.proof, who.name = byPassword, cmp.Or(fields.Text("username"), "UNKNOWN")
+		found, err = login(ctx, fields)
+	default:
+		who, err = m.keyHolder(load)
+		who.proof = byKey
+	}
+	switch {
+	case err != nil:
+		who.restricted = true
+		if who.proof != byPassword { // those are logged where they are checked
+			m.log.Warn("Refused a command", "cmd", load.Text("cmd"), "user", fmt.Sprintf("%.64s", load.Text("user")), "reason", err)
+		}
+	case found != nil:
+		who.name, who.restricted, who.grants = found.Text("name"), true, eauth.Grants(m.cfg, found)
+	}
+	return who, err
+}
+
+// unauthenticated answers a job, or a request for returns, for which authenticate gave err.
+func unauthenticated(err error) *value.Map {
+	if errors.Is(err, eauth.ErrBusy) {
+		return tooManyLogins()
+	}
+	return refusal("AuthenticationError", "Authentication error occurred.")
+}
+
+// refusal answers a runner or wheel call for which authenticate gave err or, if
+// that is nil, which no grant covers.
+func (c caller) refusal(err error) *value.Map {
+	if errors.Is(err, eauth.ErrBusy) {
+		return tooManyLogins()
+	}
+	message := fmt.Sprintf("Authentication failure of type %q occurred", c.proof)
+	if err == nil || c.proof == byPassword {
+		message += fmt.Sprintf(" for user %.256s", c.name)
+	}
+	names := map[proof]string{byKey: "UserAuthenticationError", byToken: "TokenAuthenticationError", byPassword: "EauthAuthenticationError"}
+	return refusal(names[c.proof], message+".")
+}
+
+// keyHolder says who holds the key in a clear load. The key alone decides what
+// they may do; the user field is a label that only the superuser may choose.
+func (m *master) keyHolder(load *value.Map) (caller, error) {
 	var owner string
 	for name, key := range m.userKeys {
 		if subtle.ConstantTimeCompare(key, load.Bytes("key")) == 1 {
@@ -113,9 +180,9 @@ func (m *master) authenticate(load *value.Map) (caller, error) {
 	case owner == "", owner != m.superuser && name != owner && !viaSudo:
 		return caller{}, errCredentials
 	case owner != m.superuser:
-		return caller{owner, true, acl.ForUser(m.cfg.PublisherACL, owner)}, nil
+		return caller{name: owner, restricted: true, grants: acl.ForUser(m.cfg.PublisherACL, owner)}, nil
 	case viaSudo && m.cfg.SudoACL && m.cfg.PublisherACL.Len() > 0:
-		return caller{name, true, acl.ForUser(m.cfg.PublisherACL, sudoer)}, nil
+		return caller{name: name, restricted: true, grants: acl.ForUser(m.cfg.PublisherACL, sudoer)}, nil
 	}
 	return caller{name: name}, nil
 }

@@ -20,7 +20,7 @@ type eventState struct {
 func (m *master) startEvents(context.Context) (err error) {
 	pub, pull := event.MasterPaths(m.cfg.SockDir)
 	cfg := link.Events(&m.cfg.Common, pub, pull, m.log, m.reclaimer.OnDrop)
-	if m.cfg.PublisherACL.Len() > 0 {
+	if m.cfg.OthersUseBus() {
 		cfg.PubMode = 0o660 // those users read their returns from the bus
 	}
 	if m.events, err = event.Listen(cfg); err != nil {

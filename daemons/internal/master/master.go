@@ -39,6 +39,7 @@ type master struct {
 	eventState
 	keyState
 	accessState
+	tokenState
 	jobState
 	presenceState
 	fileState
@@ -76,6 +77,7 @@ func start(ctx context.Context, cfg *config.Master, log *slog.Logger) (*master, 
 		m.startEventReturn,
 		m.startKeys,
 		m.startAccess,
+		m.startTokens,
 		m.startPublishPort,
 		m.startStockClients,
 		m.startJobs,

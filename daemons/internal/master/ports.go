@@ -59,7 +59,7 @@ func (m *master) startPublishPort(context.Context) (err error) {
 func (m *master) startRequestPort(context.Context) error {
 	m.scope.Go("request port", func(ctx context.Context) error {
 		return transport.ServeRequests(ctx, m.requestListener, m.portConfig, func(ctx context.Context, req transport.Request) []byte {
-			return m.channel.Handle(ctx, req.Payload, req.Remote.String())
+			return m.handle(ctx, req.Payload, req.Remote.String())
 		})
 	})
 	return nil

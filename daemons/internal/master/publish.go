@@ -51,10 +51,9 @@ func (m *master) startJobs(context.Context) error {
 }
 
 func (m *master) clientPublish(ctx context.Context, req *channel.Request) (any, error) {
-	who, err := m.authenticate(req.Load)
+	who, err := m.authenticate(ctx, req.Load, req.Load.Map("kwargs"))
 	if err != nil {
-		m.log.Warn("Refused a job", "user", fmt.Sprintf("%.64s", req.Load.Text("user")), "reason", err)
-		return refusal("AuthenticationError", "Authentication error occurred."), nil
+		return unauthenticated(err), nil
 	}
 	j, kwargs := parseJob(req.Load), req.Load.Map("kwargs")
 	j.user, j.restricted, j.grants = who.name, who.restricted, who.grants

@@ -91,7 +91,7 @@ func (r *rig) write(name, content string) {
 
 // Request passes a payload to the master without a socket.
 func (r *rig) Request(ctx context.Context, payload []byte) ([]byte, error) {
-	return r.channel.Handle(ctx, payload, "test"), nil
+	return r.handle(ctx, payload, "test"), nil
 }
 
 // command sends a clear command as the superuser, unless the pairs say otherwise.

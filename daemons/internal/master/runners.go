@@ -18,7 +18,7 @@ import (
 
 // credentialFields are dropped from a flat list of keywords, where Salt's clients
 // leave them, so that they reach no event and no record.
-var credentialFields = []string{"client", "cmd", "eauth", "fun", "key", "password", "token", "user", "username"}
+var credentialFields = []string{"client", "cmd", "eauth", "fun", "key", "password", "sharedsecret", "token", "user", "username"}
 
 type runnerState struct {
 	runners *runner.Env
@@ -68,15 +68,15 @@ func (m *master) callRunner(ctx context.Context, fun string, positional []any, k
 }
 
 // clientRunner answers at once. The result goes to the store and the bus.
-func (m *master) clientRunner(_ context.Context, req *channel.Request) (any, error) {
-	who, err := m.authenticate(req.Load)
-	c := parseRunner(req.Load)
-	if err == nil && who.restricted && !who.grants.OnMaster("runner", acl.Call{Fun: c.Fun, Args: c.Args, Kwargs: c.Kwargs}) {
-		err = fmt.Errorf("no grant covers %.80s", c.Fun)
-	}
+func (m *master) clientRunner(ctx context.Context, req *channel.Request) (any, error) {
+	who, err := m.authenticate(ctx, req.Load, req.Load)
 	if err != nil {
-		m.log.Warn("Refused a runner", "user", fmt.Sprintf("%.64s", req.Load.Text("user")), "reason", err)
-		return refusal("UserAuthenticationError", `Authentication failure of type "user" occurred.`), nil //nolint:nilerr // the refusal is the answer
+		return who.refusal(err), nil
+	}
+	c := parseRunner(req.Load)
+	if who.restricted && !who.grants.OnMaster("runner", acl.Call{Fun: c.Fun, Args: c.Args, Kwargs: c.Kwargs}) {
+		m.log.Warn("Refused a runner", "user", who.name, "fun", fmt.Sprintf("%.80s", c.Fun), "reason", "no grant covers it")
+		return who.refusal(nil), nil
 	}
 	if _, ok := m.runners.Funcs.Lookup(c.Fun); !ok {
 		return refusal("CommandExecutionError", fmt.Sprintf("'%.80s' is not available.", c.Fun)), nil

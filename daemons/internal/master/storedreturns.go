@@ -20,15 +20,15 @@ const (
 // client reads the returns that it missed on the bus or saw trimmed there. The
 // reply says how many of the listed minions it covers.
 func (m *master) storedReturns(ctx context.Context, req *channel.Request) (any, error) {
-	who, err := m.authenticate(req.Load)
+	who, err := m.authenticate(ctx, req.Load, req.Load)
 	if err != nil {
-		return refusal("AuthenticationError", "Authentication error occurred."), nil //nolint:nilerr // the refusal is the answer
+		return unauthenticated(err), nil
 	}
 	j, err := m.store.Job(ctx, req.Load.Text("jid"))
 	if err != nil && !errors.Is(err, store.ErrNotFound) {
 		return nil, err
 	}
-	if who.restricted && j.Load.Text("user") != who.name {
+	if who.restricted && !m.mayRead(ctx, who, j, req.Load.Strings("minions")) {
 		return refusal("AuthorizationError", "Authorization error occurred."), nil
 	}
 	returns, searched, size := value.NewMap(), 0, 0
@@ -51,4 +51,17 @@ func (m *master) storedReturns(ctx context.Context, req *channel.Request) (any, 
 		returns.Set(ret.Minion, ret.Load)
 	}
 	return value.NewMap("returns", returns, "searched", searched), nil
+}
+
+// mayRead reports whether a job is a restricted caller's own. Backends share
+// names with each other and with local users, so one who logged in must also
+// have the grants to run it.
+func (m *master) mayRead(ctx context.Context, who caller, stored store.Job, minions []string) bool {
+	if own := stored.Load.Text("user") == who.name; !own || who.proof == byKey {
+		return own
+	}
+	j := parseJob(stored.Load)
+	j.restricted, j.grants = true, who.grants
+	calls, err := j.calls()
+	return err == nil && m.authorize(ctx, j, calls, minions) == nil
 }

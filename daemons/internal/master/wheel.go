@@ -16,7 +16,7 @@ import (
 
 // wheelEnvelope lists the fields of a wheel request that are not arguments.
 var wheelEnvelope = []string{
-	"cmd", "fun", "arg", "kwarg", "client", "user", "key", "token", "eauth", "username", "password",
+	"cmd", "fun", "arg", "kwarg", "client", "user", "key", "token", "eauth", "username", "password", "sharedsecret",
 	"timeout", "print_event", "full_return",
 }
 
@@ -31,15 +31,14 @@ func (m *master) startWheel(context.Context) error {
 }
 
 func (m *master) clientWheel(ctx context.Context, req *channel.Request) (any, error) {
-	who, err := m.authenticate(req.Load)
+	who, err := m.authenticate(ctx, req.Load, req.Load)
 	if err != nil {
-		m.log.Warn("Refused a wheel call", "user", fmt.Sprintf("%.64s", req.Load.Text("user")), "reason", err)
-		return refusal("UserAuthenticationError", `Authentication failure of type "user" occurred.`), nil
+		return who.refusal(err), nil
 	}
 	call := parseWheelCall(req.Load)
 	if who.restricted && !who.grants.OnMaster("wheel", call) {
 		m.log.Warn("Refused a wheel call", "user", who.name, "fun", fmt.Sprintf("%.80s", call.Fun), "reason", "no grant covers it")
-		return refusal("UserAuthenticationError", `Authentication failure of type "user" occurred for user `+who.name+"."), nil
+		return who.refusal(nil), nil
 	}
 	data := m.callWheel(ctx, who.name, call)
 	return value.NewMap("tag", data.Get("tag"), "data", data), nil
