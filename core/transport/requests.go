@@ -38,6 +38,7 @@ type requestServer struct {
 	handle Handler
 	log    *intake.Log
 	budget *intake.Budget
+	unread backlog
 }
 
 // ServeRequests answers requests on ln until ctx ends, and closes ln. It then
@@ -51,6 +52,7 @@ func ServeRequests(ctx context.Context, ln net.Listener, cfg ServerConfig, handl
 	s := &requestServer{
 		cfg: cfg, handle: handle, log: intake.NewLog(cfg.Log),
 		budget: intake.NewBudget(cfg.MaxHeldBytes, cfg.MaxRequestBytes),
+		unread: backlog{limit: backlogFactor * cfg.MaxHeldBytes},
 	}
 	return intake.Accept(ctx, ln, cfg.MaxConnections, s.log, s.serve)
 }
@@ -162,6 +164,7 @@ func (c *requestConn) start(ctx context.Context, payload []byte, header func(siz
 		if len(reply) == 0 {
 			reply = []byte(packedNil)
 		}
+		defer c.unread.add(len(reply), c.cut)()
 		defer claim.Watch(c.cfg.StallTimeout, func() { c.cut(intake.ErrHogging) })()
 		if err := c.send(header(len(reply)), reply); err != nil {
 			c.cut(fmt.Errorf("writing a reply: %w", err))

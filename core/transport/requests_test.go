@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"io"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -164,6 +165,26 @@ func TestPeerThatReadsItsReplySlowlyCannotKeepTheBudget(t *testing.T) {
 		t.Error("another request had to wait for the whole reply")
 	}
 	other.Wait()
+}
+
+func TestUnreadRepliesAreBounded(t *testing.T) {
+	s := plain(TCP)
+	s.server.MaxRequestBytes, s.server.MaxHeldBytes = 1<<20, 16<<20
+	reply := packed(make([]byte, 30<<20)) // more than the kernel takes, and two fit the bound
+	s.serve(t, func(context.Context, Request) []byte { return reply })
+	var conns []net.Conn
+	for range 3 {
+		conn := s.connect(t)
+		send(t, conn, s.request(packed(1)))
+		_, err := conn.Read(make([]byte, 1))
+		check(t, err)
+		conns = append(conns, conn)
+	}
+	for i, conn := range conns {
+		if _, err := io.CopyN(io.Discard, conn, int64(len(reply))); (err != nil) != (i == 0) {
+			t.Errorf("peer %d: %v, but only the oldest should be dropped", i, err)
+		}
+	}
 }
 
 func TestInFlightLimitAndPingsDuringHandlers(t *testing.T) {
