@@ -161,17 +161,20 @@ func (c *Client) Wheel(ctx context.Context, low *value.Map) (*value.Map, error) 
 // call adds the credentials to load and sends it as the clear command cmd.
 func (c *Client) call(ctx context.Context, cmd string, load *value.Map) (*value.Map, error) {
 	// Without a key the command is still sent, to tell a master that is down from one that refuses.
-	var key string
 	var keyErr error
 	switch {
 	case c.Credentials == nil:
+		var key string
 		key, keyErr = c.Key()
+		load.Update(value.NewMap("key", key, "user", c.User))
 	case cmd == "publish":
 		load.Map("kwargs").Update(c.Credentials)
+		load.Update(value.NewMap("key", "", "user", c.User))
 	default:
+		// Python's wheel would take a field named key for an argument.
 		load.Update(c.Credentials)
 	}
-	load.Update(value.NewMap("cmd", cmd, "key", key, "user", c.User))
+	load.Set("cmd", cmd)
 	limited, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	answer, err := channel.CallClear(limited, c.Conn, load)
