@@ -12,10 +12,10 @@ export CGO_ENABLED := 1
 
 SALT_3008 := salt-3008.6
 SALT_3006 := salt-3006.30
-SALT_ENV := BRINE_SALT_3008="$(CACHE)/$(SALT_3008)" BRINE_SALT_3006="$(CACHE)/$(SALT_3006)"
+SALT_ENV := BRINE_SALT_3008="$(CACHE)/$(SALT_3008)" BRINE_SALT_3006="$(CACHE)/$(SALT_3006)" BRINE_PEPPER="$(CACHE)/pepper"
 PYTHON_FILES = $(shell find . -name '*.py' -not -path './.*' -not -path '*/testdata/*' -not -name 'test_*.py')
 
-.PHONY: build test lint conformance fuzz soak demo help clean golangci-lint python-tools python-salt $(SALT_3008) $(SALT_3006)
+.PHONY: build test lint conformance fuzz soak demo help clean golangci-lint python-tools python-salt $(SALT_3008) $(SALT_3006) pepper
 
 build: ## Build bin/brine and its Salt-named links
 	@.ci/packages.sh build
@@ -37,7 +37,7 @@ lint: golangci-lint python-tools ## Check format, vet, lint and types
 	@# One run a file: the scripts stand alone, and two may share a name.
 	@for file in $(PYTHON_FILES); do echo "mypy --strict $$file"; "$(TOOLS)/python/bin/mypy" --strict "$$file" || exit; done
 
-conformance: python-salt ## Run the tests against Python Salt (PKGS, RUN, TESTFLAGS)
+conformance: python-salt pepper ## Run the tests against Python Salt (PKGS, RUN, TESTFLAGS)
 	@.ci/packages.sh build test
 	$(SALT_ENV) conformance/run.sh $(PKGS)
 
@@ -54,7 +54,7 @@ demo: build ## Show a master and three minions at work in a scratch folder (STAY
 
 python-salt: $(SALT_3008) $(SALT_3006) ## Install the pinned Python Salt releases into the cache
 
-$(SALT_3008) $(SALT_3006):
+$(SALT_3008) $(SALT_3006) pepper:
 	@.ci/packages.sh build python conformance
 	@conformance/python/install.sh conformance/python/$@.lock "$(CACHE)/$@"
 
