@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
@@ -142,6 +143,25 @@ func TestKeyPairsAreKeptInBothLayouts(t *testing.T) {
 	damaged := write(t, filepath.Join(dir, "master.pem"), "damaged", 0o600)
 	if _, err := KeyPair(dir, "master", 1024); err == nil || string(must(os.ReadFile(damaged))) != "damaged" {
 		t.Errorf("a damaged key must be reported and left alone: %v", err)
+	}
+}
+
+func TestARotationRequestThatCannotBeWrittenStillCounts(t *testing.T) {
+	// As on a full disk, there is room for an empty file but not for the whole
+	// write: here its temporary name is too long for a path.
+	const longest = 4095 - len("/"+dropFile)
+	dir := t.TempDir()
+	for len(dir) < longest-1 {
+		dir += "/" + strings.Repeat("d", min(200, longest-len(dir)-1))
+	}
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	if err := RequestRotation(dir, "m"); err == nil {
+		t.Error("the failure was not reported")
+	}
+	if !must(TakeRotationRequest(dir)) {
+		t.Error("the master would keep its shared key")
 	}
 }
 
