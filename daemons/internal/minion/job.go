@@ -29,14 +29,18 @@ func (m *minion) take(ctx context.Context, job *value.Map) {
 	}
 	packed, _ := pack.Encode(job) // it has just been unpacked
 	var result *value.Map
+	killed := make(chan struct{}, 1)
 	k := &task{
-		jid: jid, load: job, size: len(packed), urgent: slices.Contains(urgentFunctions, job.Text("fun")),
+		jid: jid, load: job, size: len(packed), killed: killed, urgent: slices.Contains(urgentFunctions, job.Text("fun")),
 		run: func(ctx context.Context) { result = m.run(ctx, job) },
 		report: func(ctx context.Context, cut error) {
 			if cut != nil && result.Get("success") != true {
 				result = failure(cut)
 			}
-			m.outbox.deliver(ctx, returnLoad(job, result))
+			if len(killed) > 0 {
+				<-killed // that kill was for the work, and result says so
+			}
+			m.outbox.deliver(ctx, returnLoad(job, result), killed)
 		},
 	}
 	err := m.jobs.add(k)

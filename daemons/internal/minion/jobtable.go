@@ -49,6 +49,8 @@ type task struct {
 	run func(context.Context)
 	// report comes last. cut says why the job was cut short, if it was.
 	report func(ctx context.Context, cut error)
+	// killed gets a value for a kill, even one that comes while report runs.
+	killed chan struct{}
 
 	kill context.CancelCauseFunc
 }
@@ -157,6 +159,10 @@ func (t *jobTable) Kill(jid string) bool {
 	k := t.tasks[jid]
 	if k != nil {
 		k.kill(errKilled)
+		select {
+		case k.killed <- struct{}{}:
+		default:
+		}
 	}
 	return k != nil
 }

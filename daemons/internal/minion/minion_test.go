@@ -97,6 +97,20 @@ func TestAReturnIsHeldUntilItIsAcknowledged(t *testing.T) {
 	r.want(r.next(r.returns).Get("return"), "'kept'")
 }
 
+func TestKillingAJobGivesUpAReturnThatTheMasterWillNotTake(t *testing.T) {
+	r := newRig(t, "")
+	r.start()
+	r.tooLarge.Store(true)
+	id := r.publish("cmd.run", []any{"seq 100000"})
+	r.until("the return has been sent", func() bool { return r.refusals.Load() > 0 })
+	r.publish("saltutil.kill_job", []any{id})
+	for range 2 {
+		if ret := r.next(r.returns); ret.Text("jid") == id && !strings.Contains(ret.Text("return"), "killed while") {
+			t.Errorf("got %.200s", ret)
+		}
+	}
+}
+
 func TestAMinionComesBackAndFollowsRotation(t *testing.T) {
 	r := newRig(t, "")
 	r.verdict.Store(int64(channel.Pending))

@@ -49,7 +49,9 @@ func (o *outbox) linkBack() <-chan struct{} {
 }
 
 // deliver returns once the master has the return, or it has been logged as lost.
-func (o *outbox) deliver(ctx context.Context, load *value.Map) {
+// A kill replaces a held result with a short error, which is the way out when the
+// master's max_request_size is below the minion's.
+func (o *outbox) deliver(ctx context.Context, load *value.Map, killed <-chan struct{}) {
 	size := fit(load, o.master.cfg.MaxRequestSize)
 	back := o.linkBack()
 	err := o.send(ctx, load)
@@ -62,7 +64,7 @@ func (o *outbox) deliver(ctx context.Context, load *value.Map) {
 	} else {
 		defer o.held.Add(-size)
 	}
-	o.log.Warn("Holding a return until the master takes it", "jid", load.Get("jid"), "error", err)
+	o.log.Warn("Holding a return until the master takes it", "jid", load.Get("jid"), "bytes", size, "error", err)
 	ctx, cancel := context.WithTimeout(ctx, maxHoldTime)
 	defer cancel()
 	for retry := newBackoff(time.Second, 30*time.Second, true); err != nil; err = o.send(ctx, load) {
@@ -70,6 +72,8 @@ func (o *outbox) deliver(ctx context.Context, load *value.Map) {
 		case <-ctx.Done():
 			o.log.Error("A return is lost", "jid", load.Get("jid"), "error", err)
 			return
+		case <-killed:
+			load.Update(failure(fmt.Errorf("the job was killed while its return of %d bytes waited for the master to take it", size)))
 		case <-back:
 		case <-time.After(retry.next()):
 		}

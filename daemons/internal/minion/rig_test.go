@@ -48,6 +48,7 @@ type rig struct {
 	verdict     atomic.Int64
 	pillar      atomic.Pointer[value.Map]
 	diskFull    atomic.Bool
+	tooLarge    atomic.Bool // refuse long returns
 	refusals    atomic.Int64
 	returns     chan *value.Map
 	events      chan *value.Map
@@ -87,7 +88,7 @@ func (r *rig) serve() (port int) {
 				return nil, nil
 			}},
 			"_return": {Pool: workers, Handle: func(_ context.Context, req *channel.Request) (any, error) {
-				if r.diskFull.Load() {
+				if r.diskFull.Load() || r.tooLarge.Load() && len(req.Load.Text("return")) > 100_000 {
 					r.refusals.Add(1)
 					return nil, errors.New("disk full")
 				}
