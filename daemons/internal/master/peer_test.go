@@ -1,6 +1,8 @@
 package master
 
 import (
+	"context"
+	"strings"
 	"testing"
 	"time"
 
@@ -85,6 +87,20 @@ func TestMine(t *testing.T) {
 	db.call("_mine", "data", value.NewMap("ip", 3), "clear", true)
 	web.call("_mine_flush")
 	r.want(get(web, "ip,key"), "{'ip': {'db': 3}}")
+}
+
+func TestALongMineQueryEndsWithItsRequest(t *testing.T) {
+	r := newRig(t, "")
+	web, entries := r.minion("web"), value.NewMap()
+	for i := range 100_000 {
+		entries.Set(i, true)
+	}
+	web.call("_mine", "data", entries)
+	ctx, cancel := context.WithTimeout(r.ctx, 300*time.Millisecond)
+	defer cancel()
+	if _, err := web.Call(ctx, "_mine_get", value.NewMap("tgt", "web", "fun", strings.Repeat("x,", 200_000))); err == nil {
+		t.Error("the query ran to its end")
+	}
 }
 
 func TestMineGetSetting(t *testing.T) {

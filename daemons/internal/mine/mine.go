@@ -96,6 +96,9 @@ func (m *Mine) Get(ctx context.Context, reader string, t roster.Target, funs any
 			return nil, err
 		}
 		for _, name := range names {
+			if err := ctx.Err(); err != nil { // the reader chooses how many names there are
+				return nil, err
+			}
 			entry, ok, err := m.entry(ctx, reader, packed.Field(name))
 			switch {
 			case err != nil:
