@@ -166,7 +166,10 @@ func (c *Client) call(ctx context.Context, cmd string, load *value.Map) (*value.
 	case c.Credentials == nil:
 		var key string
 		key, keyErr = c.Key()
-		load.Update(value.NewMap("key", key, "user", c.User))
+		load.Set("key", key)
+		if cmd != "wheel" { // Salt 3006 would pass user on to the function
+			load.Set("user", c.User)
+		}
 	case cmd == "publish":
 		load.Map("kwargs").Update(c.Credentials)
 		load.Update(value.NewMap("key", "", "user", c.User))
