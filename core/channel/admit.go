@@ -35,12 +35,10 @@ func (s *Server) signIn(ctx context.Context, env envelope) (any, error) {
 		return nil, refusal{err}
 	}
 	encryption, signing := crypt.Encryption(load.Text("enc_algo")), crypt.Signing(load.Text("sig_algo"))
-	switch {
-	case encryption.Check() != nil:
-		return unsignedAnswer(value.NewMap("ret", "bad enc algo")), nil
-	case signing.Check() != nil:
-		return unsignedAnswer(value.NewMap("ret", "bad sig algo")), nil
-	case env.version >= 2 && len(load.Text("nonce")) != nonceSize:
+	if complaint := unknownScheme(encryption, signing); complaint != "" {
+		return unsignedAnswer(value.NewMap("ret", complaint)), nil
+	}
+	if env.version >= 2 && len(load.Text("nonce")) != nonceSize {
 		return nil, refuse("sign-in has no valid nonce")
 	}
 	answer, err := s.judge(ctx, load, encryption, signing)
@@ -55,6 +53,16 @@ func (s *Server) signIn(ctx context.Context, env envelope) (any, error) {
 	answer.Set("nonce", load.Text("nonce"))
 	data, sig, err := s.sign(signing, answer)
 	return value.NewMap("enc", "clear", "load", data, "sig", sig), err
+}
+
+func unknownScheme(encryption crypt.Encryption, signing crypt.Signing) (complaint string) {
+	switch {
+	case encryption.Check() != nil:
+		return "bad enc algo"
+	case signing.Check() != nil:
+		return "bad sig algo"
+	}
+	return ""
 }
 
 func unsignedAnswer(answer *value.Map) *value.Map {

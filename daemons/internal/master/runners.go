@@ -87,7 +87,7 @@ func (m *master) clientRunner(ctx context.Context, req *channel.Request) (any, e
 		m.log.Warn("Refused a runner, since too many are waiting", "fun", c.Fun)
 		return refusal("SaltMasterError", "Too many runners are running or waiting; see runner_workers."), nil
 	case err != nil:
-		return refusal("SaltMasterError", "The master is stopping."), nil
+		return refusal("SaltMasterError", "The master is stopping: "+err.Error()), nil
 	}
 	return value.NewMap("tag", runner.Tag(c.JID), "jid", c.JID), nil
 }
