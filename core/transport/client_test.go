@@ -146,3 +146,12 @@ func TestIdleConnectionsHoldLittle(t *testing.T) {
 		}
 	})
 }
+
+func TestAMasterOnTheOtherTransportIsNamedAsTheCause(t *testing.T) {
+	s := plain(ZeroMQ)
+	s.serve(t, echo)
+	s.client.Kind = TCP
+	if _, err := s.newClient(t).Request(bounded(t), packed(1)); !errors.Is(err, errNotTCP) {
+		t.Errorf("got %v", err)
+	}
+}

@@ -16,7 +16,10 @@ import (
 	"github.com/brine/brine/framing/value"
 )
 
-var errHungUp = errors.New("the master closed the connection")
+var (
+	errHungUp = errors.New("the master closed the connection")
+	errNotTCP = errors.New("the peer does not speak Salt's TCP protocol; check that transport is the same on both sides")
+)
 
 // A tcpLink is a client's connection to either port on the TCP transport.
 type tcpLink struct {
@@ -149,6 +152,9 @@ func (l *tcpLink) run(ctx context.Context, deliver func([]byte) error) error {
 func explain(err error) error {
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return errHungUp
+	}
+	if errors.Is(err, ipc.ErrNotFrame) {
+		return errNotTCP
 	}
 	return err
 }
