@@ -48,7 +48,7 @@ func pick(from *value.Map, names ...string) *value.Map {
 }
 
 // passwordFields are what a login may give the master.
-var passwordFields = []string{"eauth", "username", "password", "sharedsecret"}
+var passwordFields = []string{"eauth", "username", "password"}
 
 func (b *backend) Login(ctx context.Context, credentials *value.Map) (netapi.Token, error) {
 	load := pick(credentials, passwordFields...)

@@ -41,9 +41,9 @@ func (c *call) request() (client.Request, error) {
 		r.Fun = c.function()
 	}
 	r.Arg = value.NewList(args.Join(listOf(c.take("arg")), c.mapping("kwarg"))...)
-	for name := range c.low.All() {
+	for name, v := range c.low.All() {
 		// Salt takes any field here, and clients send some that it has no use for.
-		if !r.Options.Has(name) && name != "full_return" && c.fault == nil {
+		if v != nil && !r.Options.Has(name) && name != "full_return" && c.fault == nil {
 			c.Log.Warn("A field of a job has no effect", "field", fmt.Sprintf("%.64s", name))
 		}
 	}
