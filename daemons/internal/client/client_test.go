@@ -151,7 +151,7 @@ func TestReturnsEndAsSoonAsAllHaveCome(t *testing.T) {
 	}
 	f.expect(f.start("a", "b"), "stranger=0 a=1 b=2")
 	want := "[{'client': 'brine', 'tgt': ['a', 'b'], 'tgt_type': 'list', 'fun': 'test.ping', 'arg': [], 'ret': '', 'jid': '', " +
-		"'kwargs': {}, 'cmd': 'publish', 'key': 'secret', 'user': 'ann'}]"
+		"'kwargs': {}, 'key': 'secret', 'user': 'ann', 'cmd': 'publish'}]"
 	if got := fmt.Sprint(f.loads); got != want {
 		t.Errorf("the master got %s", got)
 	}
