@@ -157,9 +157,11 @@ func TestPeerThatReadsItsReplySlowlyCannotKeepTheBudget(t *testing.T) {
 	got, err := conn.Read(buf)
 	var other sync.WaitGroup
 	other.Go(func() { wantEcho(t, s.newClient(t), packed(make([]byte, 20_000))) })
-	for n := 0; err == nil && got < len(long); got += n {
+	for err == nil && got < len(long) {
 		time.Sleep(2 * time.Millisecond) // quick enough never to count as stalled
+		var n int
 		n, err = conn.Read(buf)
+		got += n
 	}
 	if err == nil {
 		t.Error("another request had to wait for the whole reply")

@@ -62,8 +62,8 @@ func (m *Mine) Flush(ctx context.Context, id string) error {
 }
 
 func (m *Mine) change(ctx context.Context, id string, edit func(old *value.Map) *value.Map) error {
-	return m.roster.Store.UpdateData(ctx, store.Mine, id, time.Now(), func(packed pack.Raw) (pack.Raw, error) {
-		old, err := value.NewMap(), error(nil)
+	return m.roster.Store.UpdateData(ctx, store.Mine, id, time.Now(), func(packed pack.Raw) (_ pack.Raw, err error) {
+		old := value.NewMap()
 		if packed != nil {
 			if old, err = pack.AsMap(pack.Decode(packed, pack.Limits{})); err != nil {
 				return nil, err
