@@ -20,6 +20,7 @@ for group; do
 		need libc6-dev sh -c 'echo "#include <stdlib.h>" | ${CC:-gcc} -E -'
 		need pkg-config command -v pkg-config
 		need libzmq3-dev pkg-config --exists libzmq
+		need libpam0g-dev sh -c 'echo "#include <security/pam_appl.h>" | ${CC:-gcc} -E -'
 		;;
 	test)
 		need git command -v git
@@ -32,6 +33,7 @@ for group; do
 		need python3-dev "${PYTHON:-python3}" -c 'import os, sysconfig; os.stat(sysconfig.get_path("include") + "/Python.h")'
 		need openssh-client command -v ssh
 		need openssh-server test -x /usr/sbin/sshd
+		need slapd test -x /usr/sbin/slapd
 		need openssl command -v openssl
 		need procps command -v ps
 		need iproute2 env PATH="$PATH:/usr/sbin:/sbin" sh -c 'command -v ip'
@@ -63,6 +65,11 @@ case $missing in *openssh-server*)
 	$sudo mkdir -p /etc/ssh
 	$sudo touch /etc/ssh/sshd_not_to_be_run
 	echo "The system's SSH service stays off until /etc/ssh/sshd_not_to_be_run is removed."
+	;;
+esac
+# The tests run their own slapd too. Left without a configuration, the system's does not start.
+case $missing in *slapd*)
+	install="echo slapd slapd/no_configuration boolean true | debconf-set-selections && $install"
 	;;
 esac
 # The lock makes the jobs of a parallel make take turns.

@@ -21,6 +21,7 @@ import (
 	"github.com/brine/brine/daemons/internal/cli/saltcmd"
 	"github.com/brine/brine/daemons/internal/config"
 	"github.com/brine/brine/daemons/internal/daemon"
+	"github.com/brine/brine/daemons/internal/eauth"
 	"github.com/brine/brine/daemons/internal/master"
 	"github.com/brine/brine/daemons/internal/minion"
 	"github.com/brine/brine/daemons/internal/version"
@@ -47,6 +48,9 @@ func main() { os.Exit(run(os.Args, os.Stdin, os.Stdout, os.Stderr)) }
 
 func run(argv []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	argv[0] = filepath.Base(argv[0])
+	if argv[0] == eauth.PAMProgram {
+		return eauth.PAMMain(stdin, stdout, stderr)
+	}
 	for i, name := range argv[:min(2, len(argv))] {
 		for _, p := range programs {
 			if p.name == name {

@@ -40,16 +40,6 @@ func (r refused) Set(string) error { return r.reason }
 func (refused) String() string     { return "" }
 func (refused) Type() string       { return "string" }
 
-// AddAuthFlags adds the flags of external authentication, which are refused.
-func AddAuthFlags(fs *pflag.FlagSet) {
-	const reason = "external authentication is not supported; use publisher_acl"
-	Unsupported(fs, "auth", "a", true, reason)
-	Alias(fs, "auth", "eauth", "external-auth")
-	Unsupported(fs, "make-token", "T", false, reason)
-	Unsupported(fs, "username", "", true, reason)
-	Unsupported(fs, "password", "", true, reason)
-}
-
 // ArgFlags are the flags that say how a function's arguments are read.
 type ArgFlags struct {
 	fs      *pflag.FlagSet

@@ -16,6 +16,7 @@ type MasterLogins struct {
 	KeepACLInToken          bool          `salt:"keep_acl_in_token" default:"false" doc:"Keep with a token the grants that the rest backend gave at login."`
 	TokenExpire             time.Duration `salt:"token_expire" default:"43200" min:"0.001" doc:"Time for which a token is valid."`
 	TokenExpireUserOverride any           `salt:"token_expire_user_override" default:"false" doc:"Who may choose the lifetime of their token: true for all, or a list of users for each backend."`
+	TokenFile               string        `salt:"token_file" default:"~/.salt_token" doc:"Where salt and salt-run keep the token that -T makes."`
 	SharedSecret            string        `salt:"sharedsecret" doc:"The password of every user of the sharedsecret backend."`
 	PAMService              string        `salt:"auth.pam.service" default:"login" doc:"The PAM service that checks passwords and accounts."`
 }

@@ -105,6 +105,13 @@ func newChecker(cfg *config.Master, name string) (check checker, err error) {
 	switch table := cfg.ExternalAuth.Map(name); name {
 	case "file":
 		return newFile(table)
+	case "rest":
+		return newREST(table)
+	case "ldap":
+		check, err = newLDAP(cfg.MasterLDAP)
+		err = errors.Join(err, checkOptions(table))
+	case "pam":
+		check, err = newPAM(cfg.PAMService, ""), checkOptions(table)
 	case "sharedsecret":
 		check, err = sharedSecret(cfg.SharedSecret), checkOptions(table)
 	}

@@ -3,6 +3,7 @@ package eauth
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/brine/brine/daemons/internal/acl"
 	"github.com/brine/brine/daemons/internal/config"
@@ -26,7 +27,7 @@ func Perms(cfg *config.Master, token *value.Map) []any {
 		return slices.Clone(token.List("auth_list"))
 	}
 	table := cfg.ExternalAuth.Map(token.Text("eauth"))
-	perms := slices.Concat(table.List(token.Text("name")), table.List("*"))
+	perms := slices.Concat(ownEntry(table, token.Text("name")), table.List("*"))
 	for _, group := range token.Strings("groups") {
 		perms = append(perms, table.List(group+"%")...)
 	}
@@ -38,4 +39,13 @@ func Perms(cfg *config.Master, token *value.Map) []any {
 	}
 	slices.SortFunc(perms, func(a, b any) int { return cmp.Compare(order(a), order(b)) })
 	return slices.CompactFunc(perms, value.Equal)
+}
+
+// ownEntry returns the grants under a user's exact name, unless that name is
+// how the table spells a group.
+func ownEntry(table *value.Map, user string) []any {
+	if strings.HasSuffix(user, "%") {
+		return nil
+	}
+	return table.List(user)
 }

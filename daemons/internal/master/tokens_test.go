@@ -1,12 +1,18 @@
 package master
 
 import (
+	"database/sql"
 	"io/fs"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 
+	"github.com/brine/brine/daemons/internal/roster"
 	"github.com/brine/brine/framing/pack"
 	"github.com/brine/brine/framing/value"
 )
@@ -124,4 +130,41 @@ func TestSecretsReachNoFileEventOrLog(t *testing.T) {
 		return err
 	}))
 	r.want([]any{strings.Contains(seen, "SQLite format"), strings.Contains(seen, secret), strings.Contains(seen, token)}, "[True, False, False]")
+}
+
+func TestSlowBackendHoldsNoCommandsWorker(t *testing.T) {
+	var asked atomic.Int64
+	answer := make(chan struct{})
+	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		asked.Add(1)
+		<-answer
+		_, _ = w.Write([]byte(`["@wheel"]`))
+	}))
+	defer service.Close()
+	r := newRig(t, logins+"  rest: {^url: '"+service.URL+"'}\nworker_threads: 3")
+	var waiting sync.WaitGroup
+	defer waiting.Wait()
+	defer close(answer)
+	for range 8 {
+		waiting.Go(func() {
+			r.want(r.command("wheel", "fun", "key.list_all", "eauth", "rest", "username", "bob", "password", "x").Has("tag"), "True")
+		})
+	}
+	r.until("more logins wait than the wheel has workers", func() bool { return asked.Load() == 8 })
+	r.want(r.command("wheel", "fun", "key.list_all").Has("tag"), "True")
+	r.want(r.command("wheel", "fun", "key.list_all", "token", r.token("ann")).Has("tag"), "True")
+}
+
+func TestExpiredTokensAreSwept(t *testing.T) {
+	r := newRig(t, logins+"loop_interval: 1")
+	r.token("ann", "token_expire", 0.001)
+	db := must(sql.Open("sqlite3", must(filepath.Glob(filepath.Join(roster.StateDir(r.cfg), "*.db")))[0]))
+	defer db.Close()
+	kept := r.token("ann")
+	r.until("one token is left", func() bool {
+		var n int
+		r.check(db.QueryRowContext(r.ctx, "SELECT count(*) FROM tokens").Scan(&n))
+		return n == 1
+	})
+	r.want(r.command("get_token", "token", kept).Get("name"), "'ann'")
 }

@@ -28,6 +28,7 @@ type command struct {
 	*daemon.Flags
 	output            *cli.OutputFlags
 	args              *cli.ArgFlags
+	auth              *cli.AuthFlags
 	timeout           float64
 	jid               string
 	doc, async, quiet bool
@@ -51,7 +52,7 @@ func newCommand(stdout io.Writer) *command {
 	c.Bool("skip-grains", false, "has no effect: grains are read only when they are used")
 	c.args = cli.AddArgFlags(c.FlagSet)
 	c.output = cli.AddOutputFlags(c.FlagSet)
-	cli.AddAuthFlags(c.FlagSet)
+	c.auth = cli.AddAuthFlags(c.FlagSet)
 	cli.Unsupported(c.FlagSet, "saltfile", "", true, "a Saltfile is not supported")
 	for _, name := range []string{"hard-crash", "profiling-enabled", "profiling-path"} {
 		cli.Unsupported(c.FlagSet, name, "", false, "it applies only to Python")
@@ -81,7 +82,7 @@ func Main(ctx context.Context, argv []string, stdin io.Reader, stdout, stderr io
 	}
 	defer log.Close()
 	c.cfg, c.log = cfg, log.Logger
-	code, err := c.run(ctx, words)
+	code, err := c.run(ctx, words, stdin, stderr)
 	exit := &daemon.ExitError{Code: daemon.ExitFailure}
 	switch errors.As(err, &exit); {
 	case err == nil:
@@ -119,7 +120,7 @@ func (c *command) printDocs(words []string) error {
 	return nil
 }
 
-func (c *command) run(ctx context.Context, words []string) (code int, err error) {
+func (c *command) run(ctx context.Context, words []string, stdin io.Reader, stderr io.Writer) (code int, err error) {
 	// The client is made first, so that it acts as the user who gave the command.
 	local, release, err := client.Local(c.cfg, c.log)
 	if err != nil {
@@ -128,6 +129,12 @@ func (c *command) run(ctx context.Context, words []string) (code int, err error)
 	defer release()
 	if c.client = local; c.timeout > 0 {
 		local.Timeout = client.Seconds(c.timeout)
+	}
+	if err := c.auth.LogIn(ctx, c.cfg, local, stdin, stderr); err != nil {
+		return 0, err
+	}
+	if local.Credentials != nil && (c.jid != "" || c.timeout > 0) {
+		return 0, errors.New("for a user who logs in, the master chooses the job id and the timeout")
 	}
 	call := runner.Call{Fun: words[0], User: local.User, JID: c.jid}
 	call.Args, call.Kwargs = args.Parse(words[1:], c.args.NoParse())
@@ -138,8 +145,10 @@ func (c *command) run(ctx context.Context, words []string) (code int, err error)
 		}
 		return 0, err
 	}
-	if err := daemon.BecomeUser(&c.cfg.Common); err != nil {
-		return 0, err
+	if local.Credentials == nil {
+		if err := daemon.BecomeUser(&c.cfg.Common); err != nil {
+			return 0, err
+		}
 	}
 	if c.printer, err = c.output.Printer(&c.cfg.Common, c.stdout); err != nil {
 		return 0, &daemon.ExitError{Code: daemon.ExitUsage, Err: err}
@@ -152,7 +161,11 @@ func (c *command) run(ctx context.Context, words []string) (code int, err error)
 }
 
 // call runs the runner in this process, and returns the data of its ret event.
+// For a user who logs in the master runs it, since it decides what they may do.
 func (c *command) call(ctx context.Context, call runner.Call) (*value.Map, error) {
+	if c.client.Credentials != nil {
+		return c.client.RunnerResult(ctx, call.Fun, call.Args, call.Kwargs)
+	}
 	fleet, err := roster.OpenCurrent(ctx, c.cfg)
 	switch {
 	case err != nil:

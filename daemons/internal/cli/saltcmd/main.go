@@ -69,6 +69,9 @@ func Main(ctx context.Context, argv []string, stdin io.Reader, stdout, stderr io
 	}
 	defer release()
 	c.client = local
+	if err := o.auth.LogIn(ctx, cfg, local, stdin, stderr); err != nil {
+		return c.fail(ctx, err)
+	}
 	code, err := c.run(ctx, request)
 	if err != nil {
 		return c.fail(ctx, err)

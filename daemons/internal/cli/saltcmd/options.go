@@ -21,6 +21,7 @@ type options struct {
 	target *cli.TargetFlags
 	output *cli.OutputFlags
 	args   *cli.ArgFlags
+	auth   *cli.AuthFlags
 
 	timeout, batchWait                     float64
 	subset, safeLimit                      int
@@ -68,7 +69,7 @@ func newOptions() *options {
 		o.String(opt.flag, "", opt.help)
 	}
 	o.output = cli.AddOutputFlags(o.FlagSet)
-	cli.AddAuthFlags(o.FlagSet)
+	o.auth = cli.AddAuthFlags(o.FlagSet)
 	cli.Unsupported(o.FlagSet, "progress", "p", false, "the progress bar is not supported; use --summary")
 	cli.Unsupported(o.FlagSet, "config-dump", "", false, "it is not supported")
 	cli.Unsupported(o.FlagSet, "saltfile", "", true, "a Saltfile is not supported")
