@@ -5,9 +5,8 @@ import (
 	"context"
 	"fmt"
 	"io/fs"
+	"regexp"
 	"slices"
-	"strings"
-	"unicode"
 
 	"github.com/brine/brine/daemons/internal/data"
 	"github.com/brine/brine/framing/value"
@@ -55,11 +54,14 @@ func (c *Compiler) environments(req Request) (saltenv, pillarenv string) {
 // wantedEnv is what __env__ stands for.
 func (p *compilation) wantedEnv() string { return cmp.Or(p.pillarenv, p.saltenv, baseEnv) }
 
-// validEnv reports whether a name is safe as part of a path and as a git ref.
-// Slashes are allowed, since branches have them.
-func validEnv(name string) bool {
-	return name == "" || len(name) <= 255 && fs.ValidPath(name) && name[0] != '.' && name[0] != '-' &&
-		!strings.ContainsFunc(name, func(r rune) bool { return unicode.IsControl(r) || r == '\\' })
+// envWord matches a name that is one plain word to YAML and to a shell, since
+// templates print saltenv bare. Slashes are allowed, since branches have them.
+var envWord = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_.@+=#/-]*$`)
+
+// validEnv reports whether a name is the site's own, or else is safe in a
+// template, as part of a path and as a git ref.
+func (c *Compiler) validEnv(name string) bool {
+	return name == "" || c.cfg.PillarRoots.Has(name) || len(name) <= 255 && fs.ValidPath(name) && envWord.MatchString(name)
 }
 
 func (p *compilation) compile(ctx context.Context) *value.Map {

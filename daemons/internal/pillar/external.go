@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/brine/brine/daemons/internal/data"
 	"github.com/brine/brine/daemons/internal/module"
@@ -26,12 +27,15 @@ const (
 	extraDataName = "extra_minion_data_in_pillar"
 )
 
+var errUnsupported = errors.New("not supported; Brine has git, cmd_yaml, cmd_json, file_tree and " + extraDataName)
+
 func (c *Compiler) configuredExternals() ([]external, error) {
 	items, ok := value.Items(c.cfg.ExtPillar)
 	if !ok && value.Truthy(c.cfg.ExtPillar) {
 		return nil, errors.New("expected a list")
 	}
 	var all []external
+	var unsupported []string
 	for i, item := range items {
 		byName, ok := item.(*value.Map)
 		if !ok {
@@ -43,11 +47,16 @@ func (c *Compiler) configuredExternals() ([]external, error) {
 				continue
 			}
 			load, err := c.newSource(name, args)
-			if err != nil {
+			if errors.Is(err, errUnsupported) {
+				unsupported = append(unsupported, name)
+			} else if err != nil {
 				return nil, fmt.Errorf("%s: %w", name, err)
 			}
 			all = append(all, external{name, load, name == extraDataName})
 		}
+	}
+	if len(unsupported) > 0 {
+		return nil, fmt.Errorf("%s: %w. To run without that data, name each in exclude_ext_pillar", strings.Join(unsupported, ", "), errUnsupported)
 	}
 	return all, nil
 }
@@ -65,7 +74,7 @@ func (c *Compiler) newSource(name string, args any) (source, error) {
 	case extraDataName:
 		return bind(name, args, extraData)
 	}
-	return nil, errors.New("is not supported; Brine has git, cmd_yaml, cmd_json, file_tree and " + extraDataName)
+	return nil, errUnsupported
 }
 
 // bind calls build with an external pillar's arguments, which are a map of

@@ -49,7 +49,7 @@ func TestOnDemandNeedsLeave(t *testing.T) {
 		`{cmd_yaml: "touch $DIR/made"}`:                     "not allowed on demand",
 		`{cmd_json: "touch $DIR/made", cmd_yaml: "true"}`:   "not allowed on demand",
 		`{git: ["master file://$DIR/one.git"]}`:             "never served on demand",
-		`{libvirt: _}`:                                      "is not supported",
+		`{libvirt: _}`:                                      "libvirt: not supported",
 		`{cmd_json: {command: "touch $DIR/made", more: 1}}`: "more",
 	} {
 		s.expectFailure(c, Request{Ext: parse(t, strings.ReplaceAll(ext, "$DIR", s.dir))}, want)
@@ -155,8 +155,11 @@ func TestAMinionCannotAskForACommit(t *testing.T) {
 	c := s.compiler(`ext_pillar: [git: ["__env__ file://$DIR/one.git"]]`)
 	s.startUpdater(c)
 	s.expect(c, Request{}, `a: 2`)
-	for _, ref := range []string{old, old[:10], "master~1", "master^"} {
+	for _, ref := range []string{old, old[:10]} {
 		s.expect(c, Request{Pillarenv: ref}, `{}`)
+	}
+	for _, ref := range []string{"master~1", "master^"} {
+		s.expectFailure(c, Request{Pillarenv: ref}, "Invalid pillarenv")
 	}
 	s.expect(s.compiler(`ext_pillar: [git: ["`+old+` file://$DIR/one.git"]]`), Request{}, `a: 1`)
 }

@@ -132,9 +132,9 @@ func (c *Compiler) run(outer context.Context, req Request, work func(context.Con
 	switch {
 	case nesting == maxNesting:
 		p.failf("More than %d pillars are being compiled within one another", maxNesting)
-	case !validEnv(p.saltenv):
+	case !c.validEnv(p.saltenv):
 		p.failf("Invalid saltenv %.100q", p.saltenv)
-	case !validEnv(p.pillarenv):
+	case !c.validEnv(p.pillarenv):
 		p.failf("Invalid pillarenv %.100q", p.pillarenv)
 	default:
 		work(ctx, p)

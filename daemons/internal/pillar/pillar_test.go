@@ -71,6 +71,20 @@ func TestNamesStayInsideTheRoots(t *testing.T) {
 	}
 }
 
+// Top files and commands print saltenv bare, so a minion's choice must be one word to YAML and to a shell.
+func TestAnEnvironmentsNameStaysAWord(t *testing.T) {
+	s := newSite(t, "base/top.sls", `base: {db: [secret]}`, "base/secret.sls", "secret: 1",
+		"any/top.sls", "{{ saltenv }}:\n  '*': [a]", "any/a.sls", "a: 1")
+	c := s.compiler(`{pillar_roots: {base: [$DIR/base], eu (old): [$DIR/any], __env__: [$DIR/any]}}`)
+	for _, env := range []string{"base: {'*': [secret]}\u2028x", "a;b", "$(a)", "a b", "a,b", "#a"} {
+		s.expectFailure(c, Request{ID: "web", Saltenv: env}, "Invalid saltenv")
+		s.expectFailure(c, Request{ID: "web", Pillarenv: env}, "Invalid pillarenv")
+	}
+	for _, env := range []string{"feature/x#12", "v1.2+b_3", "été", "eu (old)"} {
+		s.expect(c, Request{ID: "web", Pillarenv: env}, "a: 1")
+	}
+}
+
 func TestWhatAMinionClaimsPicksNoFiles(t *testing.T) {
 	s := newSite(t, "base/top.sls", `base: {"I@role:db": [a]}`, "base/a.sls", "secret: 1")
 	c := s.compiler(`{ext_pillar_first: true, ext_pillar: [extra_minion_data_in_pillar: "*"]}`)
@@ -162,7 +176,7 @@ func TestPillarOptsHoldNoCredentials(t *testing.T) {
 
 func TestBadSettingsAreRefused(t *testing.T) {
 	for settings, want := range map[string]string{
-		`ext_pillar: [vault: path]`:                                "vault: is not supported",
+		`ext_pillar: [vault: path, cmd_yaml: x, consul: {}]`:       "vault, consul: not supported",
 		`ext_pillar: {cmd_yaml: x}`:                                "expected a list",
 		`ext_pillar: [cmd_yaml]`:                                   "item 1",
 		`ext_pillar: [cmd_yaml: ""]`:                               "empty",
