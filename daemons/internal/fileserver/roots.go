@@ -76,14 +76,14 @@ func NewRoots(roots *value.Map, rules Rules) (*Roots, error) {
 func (r *Roots) Envs() ([]string, error) { return slices.Sorted(maps.Keys(r.roots)), nil }
 
 // Folders returns the roots of an environment, in order. A name that is not a
-// single element of a path is never put into one.
+// single element of a path, or is hidden like .git, is never put into one.
 func (r *Roots) Folders(env string) []string {
 	folders, ok := r.roots[env]
 	if ok {
 		return folders
 	}
 	_, plain := confine(env)
-	plain = plain && !strings.Contains(env, "/")
+	plain = plain && !strings.Contains(env, "/") && env[0] != '.'
 	for _, folder := range r.roots[anyEnv] {
 		if plain || !strings.Contains(folder, anyEnv) {
 			folders = append(folders, strings.ReplaceAll(folder, anyEnv, env))

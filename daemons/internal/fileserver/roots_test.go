@@ -17,7 +17,7 @@ import (
 func TestRootsAndEnvironments(t *testing.T) {
 	s := newSite(t, `file_roots: {base: [ROOT/a, ROOT/none, "ROOT/f-*"], 7: [ROOT/f-1], __env__: [ROOT/envs/__env__, ROOT/f-2]}`,
 		"a/top", "a", "a/d/x", "x", "a/empty/", "", "a/q?saltenv=7", "literal",
-		"f-1/top", "1", "f-1/one", "1", "f-2/one", "2", "envs/dev/top", "dev")
+		"f-1/top", "1", "f-1/one", "1", "f-2/one", "2", "envs/dev/top", "dev", "envs/.git/config", "password")
 	s.want("['7', '__env__', 'base']", "_file_envs")
 	s.want("{'roots': ['7', '__env__', 'base']}", "_file_envs", "sources", true)
 	s.want("['d/x', 'one', 'q?saltenv=7', 'top']", "_file_list")
@@ -28,6 +28,7 @@ func TestRootsAndEnvironments(t *testing.T) {
 	s.want("['empty']", "_file_list_emptydirs")
 	s.serves("base", "top", "a", "one", "1", "./d//x", "x", "d", noFile, "top?x&saltenv=7", "1", "|q?saltenv=7", "literal")
 	s.serves("dev", "top", "dev", "one", "2")
+	s.serves(".git", "config", noFile, "one", "2")
 	s.want("{'file_roots': {'7': [], '__env__': [], 'base': []}, 'top_file_merging_strategy': 'merge', 'env_order': [], 'default_top': 'base'}",
 		"_master_opts", "env_only", true)
 }
