@@ -3,6 +3,7 @@ package fileserver
 import (
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -47,6 +48,30 @@ func (g *GitFS) Fetched() bool {
 		_, err := r.repo.Refs()
 		return err != nil
 	})
+}
+
+// Faults tells of each fetched remote that lacks the ref or the root of base, or
+// of an environment in its settings. Minions see only files that are missing.
+func (g *GitFS) Faults(ctx context.Context) (faults []string) {
+	for _, r := range g.remotes {
+		envs := slices.AppendSeq([]string{baseEnv}, maps.Keys(r.places))
+		slices.Sort(envs)
+		for _, env := range slices.Compact(envs) {
+			p, ok := r.place(env)
+			if !ok {
+				continue
+			}
+			what := "gitfs remote " + r.URL + " serves nothing in the environment " + env
+			switch tree, err := r.tree(ctx, p.ref); {
+			case err != nil: // the fetch or the request reports it
+			case tree == nil:
+				faults = append(faults, what+": it has no branch or tag "+p.ref)
+			case p.root != "" && len(tree.Entries(p.root)) == 0:
+				faults = append(faults, what+": "+p.ref+" has no files under "+p.root)
+			}
+		}
+	}
+	return faults
 }
 
 // Sweep removes the mirrors of remotes that are no longer configured.

@@ -3,6 +3,8 @@ package master
 import (
 	"context"
 	"fmt"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/brine/brine/core/channel"
@@ -62,11 +64,26 @@ func (m *master) startGitFS(ctx context.Context) {
 	}
 	waiting, cancel := context.WithTimeout(ctx, firstFetchWait)
 	defer cancel()
+	// Rounds of different intervals report at once.
+	var reporting sync.Mutex
+	var reported []string
+	reportFaults := func(ctx context.Context) {
+		reporting.Lock()
+		defer reporting.Unlock()
+		faults := git.Faults(ctx)
+		for _, fault := range faults {
+			if !slices.Contains(reported, fault) {
+				m.log.Warn("The " + fault) // in the message, so that the limit on repeats hides none
+			}
+		}
+		reported = faults
+	}
 	m.scope.Go("gitfs", func(ctx context.Context) error {
 		git.Run(ctx, func(changed bool, err error) {
 			if err != nil {
 				m.log.Error("Cannot update gitfs; the last good fetch is served, if there was one", "error", err)
 			}
+			reportFaults(ctx)
 			if m.cfg.FileserverEvents {
 				m.fire(fileserver.GitUpdateTag, fileserver.GitUpdateEvent(changed))
 			}

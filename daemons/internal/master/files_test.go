@@ -80,3 +80,17 @@ func TestFileserverRunner(t *testing.T) {
 	run("True", "update")
 	r.want(n.download("d/f"), "'two'")
 }
+
+func TestGitFSRemotesThatServeNothingAreNamed(t *testing.T) {
+	o := gittest.New(t, "states/a.sls", "one")
+	r := newRig(t, strings.ReplaceAll(`{fileserver_backend: [gitfs], gitfs_update_interval: 0.02, fileserver_events: true, gitfs_remotes: [
+  {URL: [base: main]}, {URL: [root: salt]}, {URL: [root: states, saltenv: [dev: [ref: next]]]}, {URL: [base: main, saltenv_blacklist: [base]]}]}`, "URL", o.Dir))
+	next := r.listen()
+	for range 3 {
+		next("salt/fileserver/gitfs/update")
+	}
+	for _, fault := range []string{"base: it has no branch or tag main", "base: master has no files under salt", "dev: it has no branch or tag next"} {
+		r.until("the log says "+fault, func() bool { return strings.Contains(r.logs.String(), fault) })
+	}
+	r.want(strings.Count(r.logs.String(), "serves nothing"), "3")
+}
