@@ -181,3 +181,12 @@ func TestReleasesCompareByNumber(t *testing.T) {
 		t.Error("they are out of order")
 	}
 }
+
+// A template could otherwise reach a disabled module through saltutil.runner.
+func TestSaltCmdObeysTheModuleLists(t *testing.T) {
+	for setting, name := range map[string]string{"disable_modules": "file", "whitelist_modules": "test"} {
+		s := newSite(t, setting, []string{name})
+		s.expect("salt.cmd|test.ping", "True")
+		s.expect("salt.cmd|file.basename|/a/b", "Exception occurred in runner salt.cmd: 'file.basename' is not available.")
+	}
+}

@@ -28,7 +28,8 @@ func saltCmd(ctx context.Context, env *Env, a struct {
 }) (any, error) {
 	opts := env.Config.Opts
 	host := &modules.Env{
-		Opts: opts, Log: env.Log, Funcs: modules.NewTable(), FireLocal: env.Fire,
+		Opts: opts, Log: env.Log, FireLocal: env.Fire,
+		Funcs:  modules.NewTable().Filter(opts.Strings("disable_modules"), opts.Strings("whitelist_modules")),
 		Grains: grains.New(grains.Config{Opts: opts, ConfigDir: env.Config.ConfigDir, Log: env.Log}),
 	}
 	if a.WithPillar {
