@@ -39,25 +39,28 @@ var timeLayouts = map[byte]string{
 // Strftime is Python's datetime.strftime in the C locale, for a local time
 // without a zone.
 func (s *State) Strftime(t time.Time, format string) string {
-	return s.capture(func() {
-		for {
-			literal, rest, found := strings.Cut(format, "%")
-			s.write(literal)
-			rest, bare := strings.CutPrefix(rest, "-")
-			if rest == "" {
-				if found {
-					s.write(format[len(literal):])
-				}
-				return
+	return s.capture(func() { WriteTime(s.write, t, format) })
+}
+
+// WriteTime passes the result of [State.Strftime] to write, piece by piece.
+func WriteTime(write func(string), t time.Time, format string) {
+	for {
+		literal, rest, found := strings.Cut(format, "%")
+		write(literal)
+		rest, bare := strings.CutPrefix(rest, "-")
+		if rest == "" {
+			if found {
+				write(format[len(literal):])
 			}
-			text := timeDirective(t, rest[0])
-			if bare && text != "" {
-				text = strings.TrimLeft(text[:len(text)-1], "0 ") + text[len(text)-1:]
-			}
-			s.write(text)
-			format = rest[1:]
+			return
 		}
-	})
+		text := timeDirective(t, rest[0])
+		if bare && text != "" {
+			text = strings.TrimLeft(text[:len(text)-1], "0 ") + text[len(text)-1:]
+		}
+		write(text)
+		format = rest[1:]
+	}
 }
 
 func timeDirective(t time.Time, c byte) string {

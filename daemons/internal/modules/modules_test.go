@@ -28,6 +28,9 @@ func TestBadCallsSayWhy(t *testing.T) {
 		t.Fatal(err)
 	}
 	for text, job := range map[string][]any{
+		"'10.1.2.3/32' does not appear":  {"network.ip_in_subnet", "10.1.2.3/32", "10.0.0.0/8"},
+		"'10.1.2.3/33' does not appear":  {"network.calc_net", "10.1.2.3", 33},
+		"'web' does not appear":          {"network.is_private", "web"},
 		"'template' is not supported":    {"cmd.run", "echo", "template=jinja"},
 		"not valid: nosuch=1":            {"cmd.run", "echo", "nosuch=1"},
 		"No closing quotation":           {"cmd.run", "echo 'a", "python_shell=false"},
@@ -168,6 +171,9 @@ func TestResultsThatVary(t *testing.T) {
 	env := newEnv(t)
 	wantRepr(t, call(t, env, "test.fib", 100).(value.Tuple)[0], "354224848179261915075")
 	wantRepr(t, call(t, env, "sys.doc", "test.ping", "log.e*").(*value.Map).Keys()[0], "'log.error'")
+	if now := call(t, env, "status.time").(string); !regexp.MustCompile(`^\w+day, \d\d\. \w+ \d{4} \d\d:\d\d[AP]M$`).MatchString(now) {
+		t.Errorf("the time is %q", now)
+	}
 	first, second := call(t, env, "random.get_str", "punctuation=false").(string), call(t, env, "random.get_str", "punctuation=false")
 	if !regexp.MustCompile(`^[a-zA-Z0-9]{20}$`).MatchString(first) || first == second {
 		t.Errorf("got %q and %q", first, second)

@@ -13,7 +13,7 @@ func NewTable(extra ...module.Module[*Env]) *Table {
 func builtin() []module.Module[*Env] {
 	return []module.Module[*Env]{
 		cmdModule(), configModule(), cpModule(), defaultsModule(), environModule(), eventModule(), fileModule(),
-		grainsModule(), hashutilModule(), logModule(), matchModule(), pillarModule(), randomModule(),
-		saltutilModule(), slsutilModule(), sysModule(), testModule(),
+		grainsModule(), hashutilModule(), logModule(), matchModule(), networkModule(), pillarModule(), randomModule(),
+		saltutilModule(), slsutilModule(), statusModule(), sysModule(), testModule(),
 	}
 }

@@ -3,88 +3,17 @@ package render
 import (
 	"encoding/hex"
 	"fmt"
-	"math/bits"
-	"net/netip"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/brine/brine/daemons/internal/jinja"
+	"github.com/brine/brine/daemons/internal/pyip"
 	"github.com/brine/brine/framing/value"
 )
 
-// address is an IP address, and the length of its prefix if it was given one.
-type address struct {
-	netip.Addr
-	bits int // -1 if absent
-}
-
-func parseAddress(v any) (address, bool) {
-	text, _ := v.(string)
-	host, mask, hasMask := strings.Cut(text, "/")
-	ip, err := netip.ParseAddr(host)
-	if err != nil || !hasMask {
-		return address{ip, -1}, err == nil
-	}
-	if dotted, err := netip.ParseAddr(mask); err == nil && dotted.Is4() && ip.Is4() {
-		b := dotted.As4()
-		n := uint32(b[0])<<24 | uint32(b[1])<<16 | uint32(b[2])<<8 | uint32(b[3])
-		return address{ip, bits.OnesCount32(n)}, bits.LeadingZeros32(^n) == bits.OnesCount32(n)
-	}
-	n, err := strconv.ParseUint(mask, 10, 8)
-	return address{ip, int(n)}, err == nil && int(n) <= ip.BitLen()
-}
-
-func (a address) String() string {
-	if a.bits < 0 {
-		return a.Addr.String()
-	}
-	return fmt.Sprintf("%s/%d", a.Addr, a.bits)
-}
-
-// prefix keeps the host bits.
-func (a address) prefix() netip.Prefix {
-	if a.bits < 0 {
-		return netip.PrefixFrom(a.Addr, a.BitLen())
-	}
-	return netip.PrefixFrom(a.Addr, a.bits)
-}
-
-func (a address) within(networks string) bool {
-	return slices.ContainsFunc(strings.Fields(networks), func(network string) bool {
-		return netip.MustParsePrefix(network).Contains(a.WithZone(""))
-	})
-}
-
-// is reports whether the address has the property that an option names.
-func (a address) is(option string) bool {
-	const private = "0.0.0.0/8 10.0.0.0/8 127.0.0.0/8 169.254.0.0/16 172.16.0.0/12 192.0.0.0/29 192.0.0.170/31 192.0.2.0/24 " +
-		"192.168.0.0/16 198.18.0.0/15 198.51.100.0/24 203.0.113.0/24 240.0.0.0/4 " +
-		"::/127 ::ffff:0:0/96 100::/64 2001::/23 2001:db8::/32 fc00::/7 fe80::/10"
-	switch option {
-	case "private":
-		return a.within(private)
-	case "global", "public":
-		return !a.within(private)
-	case "link-local", "linklocal", "link_local", "ll":
-		return a.IsLinkLocalUnicast()
-	case "loopback", "lo":
-		return a.IsLoopback()
-	case "multicast":
-		return a.IsMulticast()
-	case "reserved":
-		return a.within("240.0.0.0/4") || a.Is6() && !a.within("2000::/3 fc00::/7 fe80::/9 ff00::/8")
-	case "site-local", "site_local", "sl":
-		return a.within("fec0::/10")
-	case "unspecified":
-		return a.IsUnspecified()
-	}
-	return true
-}
-
 // addresses returns those in v, one or a list, that have the options and the
 // version, which is 4, 6 or None for both.
-func addresses(s *jinja.State, v, options, version any) (found []address, many bool) {
+func addresses(s *jinja.State, v, options, version any) (found []pyip.Address, many bool) {
 	items := []any{v}
 	if many = slices.Contains([]string{"list", "tuple", "generator"}, jinja.TypeName(v)); many {
 		items = s.Items(v)
@@ -95,17 +24,17 @@ func addresses(s *jinja.State, v, options, version any) (found []address, many b
 	}
 	for _, item := range items {
 		s.Tick()
-		a, ok := parseAddress(s.Export(item))
-		if ok && (version == nil || a.Is4() == (s.Int(version) == 4)) && !slices.ContainsFunc(required, func(o string) bool { return !a.is(o) }) {
+		a, ok := pyip.Parse(s.Export(item))
+		if ok && (version == nil || a.Is4() == (s.Int(version) == 4)) && !slices.ContainsFunc(required, func(o string) bool { return !a.Is(o) }) {
 			found = append(found, a)
 		}
 	}
 	s.Charge(len(found), 2*slotCost)
-	slices.SortStableFunc(found, func(a, b address) int { return a.BitLen() - b.BitLen() })
+	slices.SortStableFunc(found, func(a, b pyip.Address) int { return a.BitLen() - b.BitLen() })
 	return found, many
 }
 
-func describeAll(s *jinja.State, found []address, many bool, describe func(*jinja.State, address) any) any {
+func describeAll(s *jinja.State, found []pyip.Address, many bool, describe func(*jinja.State, pyip.Address) any) any {
 	out := value.NewList()
 	for _, a := range found {
 		out.Append(describe(s, a))
@@ -129,10 +58,10 @@ func networkFilters() jinja.Funcs {
 	selector := func(version any) *jinja.Func {
 		return jinja.Def("value options=None", func(s *jinja.State, a []any) any {
 			found, many := addresses(s, a[0], a[1], version)
-			return describeAll(s, found, many, func(_ *jinja.State, a address) any { return a.String() })
+			return describeAll(s, found, many, func(_ *jinja.State, a pyip.Address) any { return a.String() })
 		})
 	}
-	describer := func(describe func(*jinja.State, address) any) *jinja.Func {
+	describer := func(describe func(*jinja.State, pyip.Address) any) *jinja.Func {
 		return jinja.Def("value options=None version=None", func(s *jinja.State, a []any) any {
 			found, many := addresses(s, a[0], a[1], a[2])
 			return describeAll(s, found, many && len(found) > 0, describe)
@@ -141,7 +70,7 @@ func networkFilters() jinja.Funcs {
 	return jinja.Funcs{
 		"is_ip": test(nil), "is_ipv4": test(int64(4)), "is_ipv6": test(int64(6)),
 		"ipaddr": selector(nil), "ipv4": selector(int64(4)), "ipv6": selector(int64(6)),
-		"ip_host":            describer(func(_ *jinja.State, a address) any { return a.prefix().String() }),
+		"ip_host":            describer(func(_ *jinja.State, a pyip.Address) any { return a.Prefix().String() }),
 		"network_hosts":      describer(networkHosts),
 		"network_size":       describer(networkSize),
 		"ipwrap":             jinja.Def("data", ipWrap),
@@ -164,12 +93,12 @@ func networkFilters() jinja.Funcs {
 	}
 }
 
-func networkSize(s *jinja.State, a address) any {
-	return s.Arith("**", int64(2), int64(a.BitLen()-a.prefix().Bits()))
+func networkSize(s *jinja.State, a pyip.Address) any {
+	return s.Arith("**", int64(2), int64(a.BitLen()-a.Prefix().Bits()))
 }
 
-func networkHosts(s *jinja.State, a address) any {
-	network := a.prefix().Masked()
+func networkHosts(s *jinja.State, a pyip.Address) any {
+	network := a.Prefix().Masked()
 	s.Charge(1<<min(a.BitLen()-network.Bits(), 40), 3*slotCost)
 	var hosts []any
 	for ip := network.Addr(); network.Contains(ip); ip = ip.Next() {
@@ -186,11 +115,11 @@ func networkHosts(s *jinja.State, a address) any {
 
 func ipWrap(s *jinja.State, a []any) any {
 	wrap := func(v any) any {
-		ip, ok := parseAddress(v)
+		ip, ok := pyip.Parse(v)
 		if !ok || ip.Is4() {
 			return v
 		}
-		if ip.bits >= 0 {
+		if ip.Bits >= 0 {
 			s.Failf("'%s' does not appear to be an IPv4 or IPv6 address", ip)
 		}
 		return "[" + ip.String() + "]"
@@ -210,9 +139,9 @@ func filterByNetworks(s *jinja.State, a []any) any {
 	if a[1] == nil {
 		return a[0]
 	}
-	parse := func(v any) address {
+	parse := func(v any) pyip.Address {
 		s.Tick()
-		ip, ok := parseAddress(v)
+		ip, ok := pyip.Parse(v)
 		if !ok {
 			s.Failf("%s does not appear to be an IPv4 or IPv6 address", s.Repr(v))
 		}
@@ -223,7 +152,7 @@ func filterByNetworks(s *jinja.State, a []any) any {
 		out := value.NewList()
 		for _, ip := range s.Items(ips) {
 			for _, network := range networks {
-				if parse(network).prefix().Contains(parse(ip).Addr) {
+				if parse(network).Prefix().Contains(parse(ip).Addr) {
 					s.Charge(1, slotCost)
 					out.Append(ip)
 				}
