@@ -145,6 +145,7 @@ func TestHighstateIsTheSameUnderBothMasters(t *testing.T) {
 		}
 	}
 	s.Run(t, "*", "mine.flush") // so that the mine must work under Brine, and is not only imported
+	fleettest.Check(t, s.master.Configure(fleet.Config{"worker_threads": 1}))
 	s.handOver(t, brine)
 	s.Reach(t, s.minions...)
 	s.Run(t, "host-*", "saltutil.clear_cache")
@@ -187,19 +188,17 @@ func (s *site) brokenPillarHurtsOnlyItsMinion(t *testing.T) {
 	fleettest.Check(t, s.master.WaitLog(t.Context(), "extra.sls"))
 }
 
-// The fleet's master has two workers for pillars, which two of these three hold.
+// The master has one worker for pillars. One request holds it, and another waits.
 func (s *site) slowPillarsDelayNothingElse(t *testing.T) {
 	held, release := s.Root+"/held", s.Root+"/release"
 	s.withPillarFor(t, "ca", fmt.Sprintf("slow: {{ salt['cmd.shell']('echo >>%s; until [ -e %s ]; do sleep 0.1; done; echo 1') }}\n", held, release))
 	var slow []probe.Job
-	for range 3 {
+	for range 2 {
 		slow = append(slow, s.Publish(t, "ca", "pillar.items"))
 	}
-	fleettest.Check(t, s.master.Wait(t.Context(), "both workers to be busy", func(context.Context) error {
-		if marks, _ := os.ReadFile(held); len(marks) < 2 {
-			return fmt.Errorf("%d are", len(marks))
-		}
-		return nil
+	fleettest.Check(t, s.master.Wait(t.Context(), "the worker to be busy", func(context.Context) error {
+		_, err := os.Stat(held)
+		return err
 	}))
 	// A new shared key makes each minion sign in before it can fetch the file and return it.
 	fleettest.Check(t, os.WriteFile(filepath.Join(s.master.CacheDir, ".dfn"), nil, 0o400))
