@@ -79,9 +79,9 @@ sudo_acl: true`)
 func TestCredentialsAreNeverKept(t *testing.T) {
 	r := newRig(t, "")
 	nextJob, nextEvent := r.minion("web").subscribe(), r.listen()
-	secrets := value.NewMap("password", "SECRET", "token", "SECRET")
-	r.ping("key", "SECRET", "jid", "1", "kwargs", secrets)
-	r.ping("password", "SECRET", "kwargs", secrets)
+	r.ping("key", "SECRET", "jid", "1")
+	r.ping("jid", "2", "kwargs", value.NewMap("token", "SECRET"))
+	r.ping("password", "SECRET", "kwargs", value.NewMap("password", "SECRET"))
 	seen := []any{must(nextJob()), nextEvent("salt/job/").Data, nextEvent("salt/job/").Data, r.logs.String()}
 	for job, err := range r.store.Jobs(r.ctx, store.OldestFirst) {
 		r.check(err)
