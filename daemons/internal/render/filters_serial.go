@@ -28,6 +28,7 @@ func serialFilters() jinja.Funcs {
 		return serializer("", func(s *jinja.State, a []any) any {
 			text := utf8Text(s, s.Export(a[0]))
 			s.Reserve(len(text), parseCost)
+			s.Reserve(maxEntries(text), entryCost)
 			data, err := load("the text to load", text)
 			s.Check(err)
 			return s.Import(data)

@@ -123,6 +123,8 @@ func (r *Renderer) runStage(ctx context.Context, stage string, in Input, input a
 		return nil, fmt.Errorf("%s: the renderer %s needs text, but the one before it gave a %s", in.Name, stage, value.TypeName(input))
 	case stage == "jinja":
 		return r.jinja(ctx, in, text)
+	case maxEntries(text) > r.opts.MaxBytes/entryCost:
+		return nil, fmt.Errorf("%s: %w: render_max_size allows %d keys and items in the rendered text", in.Name, jinja.ErrTooLarge, r.opts.MaxBytes/entryCost)
 	case stage == "yaml":
 		data, err := loadYAML(in.Name, text)
 		if err == nil && !value.Truthy(data) {
@@ -138,6 +140,26 @@ func (r *Renderer) runStage(ctx context.Context, stage string, in Input, input a
 		return value.NewMap(), nil
 	}
 	return loadJSON(in.Name, text)
+}
+
+// entryCost is about how many bytes parsing one key or item takes. The text may be
+// a minion's, and a parse cannot be stopped, so its cost is judged beforehand.
+const entryCost = 256
+
+// maxEntries counts the marks that can begin a key or an item in YAML or JSON.
+func maxEntries(text string) (n int) {
+	for i := range len(text) {
+		switch text[i] {
+		case ',', '[', '{':
+			n++
+		case '-', ':', '?':
+			// Some of YAML's line breaks lie beyond ASCII.
+			if i+1 == len(text) || text[i+1] <= ' ' || text[i+1] >= utf8.RuneSelf {
+				n++
+			}
+		}
+	}
+	return n
 }
 
 func loadYAML(name, text string) (any, error) {

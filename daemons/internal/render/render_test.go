@@ -216,10 +216,34 @@ func TestFiltersKeepTheSizeBudget(t *testing.T) {
 	for _, e := range []string{
 		"ns.v|json", "ns.v|yaml", "ns.v|flatten", "ns.v|python", "[[1]]|tojson(10**9)", "salt.a.b(ns.v)", "range(20)|permutations",
 		"'::/0'|network_hosts", "(10**9)|random_str", "('x' * 10**4)|regex_replace('x', 'y' * 10**4)", "range(99)|product(repeat=9)",
+		"('[' ~ '1,' * 5000 ~ ']')|load_yaml",
 	} {
 		in := Input{Source: []byte(doubled + "{{ " + e + " }}"), Call: func(context.Context, string, []any, *value.Map) (any, error) { return nil, nil }}
 		if _, err := r.Text(t.Context(), in); !errors.Is(err, jinja.ErrTooLarge) {
 			t.Errorf("%s: got %v", e, err)
+		}
+	}
+}
+
+func TestParsingKeepsTheSizeBudget(t *testing.T) {
+	const limit = 1 << 20
+	const most = limit / entryCost
+	r := newRenderer(t, Options{MaxBytes: limit})
+	list := func(n int) string { return "[" + strings.Repeat("1,", n-1) + "1]" }
+	for _, c := range []struct {
+		pipeline, grain string
+		fits            bool
+	}{
+		{"jinja|yaml", list(most), true},
+		{"jinja|yaml", list(most + 1), false},
+		{"jinja|json", list(most + 1), false},
+		{"jinja|yaml", strings.Repeat("-\n", most+1), false},
+		{"jinja|yaml", strings.Repeat("-\u2028", most+1), false},
+		{"jinja|yaml", "|\n" + strings.Repeat(" a-b:c\n", 10*most), true},
+	} {
+		_, err := r.Render(t.Context(), Input{Source: []byte("{{ grain }}"), Pipeline: c.pipeline, Vars: value.NewMap("grain", c.grain)})
+		if c.fits && err != nil || !c.fits && !errors.Is(err, jinja.ErrTooLarge) {
+			t.Errorf("%s of %.20q: got %v", c.pipeline, c.grain, err)
 		}
 	}
 }
