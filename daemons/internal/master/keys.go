@@ -40,6 +40,9 @@ func (m *master) startKeys(context.Context) error {
 	if err != nil {
 		return err
 	}
+	if c.OpenMode {
+		m.log.Warn("open_mode is on: anyone who reaches the request port can sign in as any minion")
+	}
 	gate := &pki.Gate{Dir: m.roster.Keys, Log: m.log, OnVerdict: m.onVerdict, Policy: pki.Policy{
 		Open: c.OpenMode, AutoAccept: c.AutoAccept, MaxPending: c.MaxPendingKeys, HasRoom: m.hasRoom,
 		Autosign: pki.Autosign{

@@ -82,14 +82,11 @@ func (m *master) clientRunner(ctx context.Context, req *channel.Request) (any, e
 		return refusal("CommandExecutionError", fmt.Sprintf("'%.80s' is not available.", c.Fun)), nil
 	}
 	c.User, c.JID = who.name, m.newJID()
-	switch err := m.queueRunner(c); {
-	case errors.Is(err, pool.ErrFull):
+	if err = m.queueRunner(c); errors.Is(err, pool.ErrFull) {
 		m.log.Warn("Refused a runner, since too many are waiting", "fun", c.Fun)
 		return refusal("SaltMasterError", "Too many runners are running or waiting; see runner_workers."), nil
-	case err != nil:
-		return refusal("SaltMasterError", "The master is stopping: "+err.Error()), nil
 	}
-	return value.NewMap("tag", runner.Tag(c.JID), "jid", c.JID), nil
+	return value.NewMap("tag", runner.Tag(c.JID), "jid", c.JID), err
 }
 
 // parseRunner reads a clear command, whose kwarg field holds either arg and

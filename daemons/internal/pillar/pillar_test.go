@@ -165,7 +165,7 @@ func TestBudgets(t *testing.T) {
 func TestPillarOptsHoldNoCredentials(t *testing.T) {
 	s := newSite(t)
 	c := s.compiler(`{pillar_opts: true, git_pillar_password: hunter2, git_pillar_passphrase: hunter2, mysql.pass: hunter2,
-	  auth.ldap.bindpw: hunter2, s3.key: hunter2, gitfs_remotes: ["https://hunter2@example.com/a"],
+	  auth.ldap.bindpw: hunter2, s3.key: hunter2, gitfs_proxy: "me:hunter2@proxy.example", gitfs_remotes: ["https://hunter2@example.com/a"],
 	  ext_pillar: [cmd_yaml: "true hunter2"], site: [{name: lab, api_token: hunter2, url: "https://me:hunter2@example.com/"}]}`)
 	opts := s.compile(c, Request{}).Map("master")
 	if strings.Contains(opts.String(), "hunter2") || opts.Text("id") != "web1" || opts.Int("ret_port") != 4506 ||

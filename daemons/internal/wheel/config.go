@@ -14,7 +14,7 @@ import (
 const redacted = "REDACTED"
 
 var (
-	secretName = regexp.MustCompile(`(?i)pass(word|wd|phrase|$)|secret|credential|token$|pw$|pwd|(api|access|private|priv)_?key|^key$`)
+	secretName = regexp.MustCompile(`(?i)pass(word|wd|phrase|$)|secret|credential|token$|proxy$|pw$|pwd|(api|access|private|priv)_?key|^key$`)
 	// A URL may hold a secret before its host, or in its query.
 	urlUser  = regexp.MustCompile(`(://)\S*@`)
 	urlQuery = regexp.MustCompile(`(://[^\s?]*\?)\S+`)

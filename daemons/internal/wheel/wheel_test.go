@@ -202,6 +202,7 @@ func TestConfigValuesHideSecrets(t *testing.T) {
 	s := newSite(t, `
 gitfs_password: SECRET
 gitfs_passphrase: 12345678
+gitfs_proxy: me:SECRET@proxy.example
 gitfs_remotes:
   - https://me:SECRET@git.example/a.git
   - https://git.example/b.git?access=SECRET
