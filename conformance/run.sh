@@ -21,4 +21,6 @@ done)
 
 names=$(echo "$tests" | cut -d' ' -f1 | sort -u | paste -sd'|')
 packages=$(echo "$tests" | cut -d' ' -f2 | sort -u)
-exec go test -tags conformance -race -count=1 -timeout 20m -run "^($names)\$" ${TESTFLAGS:-} $packages
+# The work is in other processes and much of it is waiting, so these run without
+# the race detector, and more at once than there are cores.
+exec go test -tags conformance -parallel 4 -count=1 -timeout 20m -run "^($names)\$" ${TESTFLAGS:-} $packages

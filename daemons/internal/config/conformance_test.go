@@ -15,11 +15,12 @@ import (
 
 // differs names the settings that Opts does not hold as Salt 3008 does.
 var differs = map[string]string{
-	"ipc_write_buffer": "Brine always has a limit",
-	"worker_pools":     "Python derives its own processes",
-	"utils_dirs":       "Python derives its own import path",
-	"ssh_config_file":  "depends on the user",
-	"__cli":            "internal", "__fs_update": "internal", "__cachedir": "internal",
+	"ipc_write_buffer":   "Brine always has a limit",
+	"tcp_keepalive_idle": "a silent link is noticed within a minute",
+	"worker_pools":       "Python derives its own processes",
+	"utils_dirs":         "Python derives its own import path",
+	"ssh_config_file":    "depends on the user",
+	"__cli":              "internal", "__fs_update": "internal", "__cachedir": "internal",
 }
 
 func TestOptsMatchPythonSalt(t *testing.T) {
