@@ -17,6 +17,7 @@ func pillarModule() module.Module[*Env] {
 		module.Func("item", "Return the named values from the pillar in memory.", pillarItem),
 		module.Func("items", "Compile the pillar and return it, without keeping it.", pillarItems).Alias("data"),
 		module.Func("ls", "Compile the pillar and return its top-level keys.", pillarLs),
+		module.Func("obfuscate", "Compile the pillar and return it with the name of its type in place of each value.", pillarObfuscate),
 		module.Func("keys", "Return the keys of a dictionary in the pillar in memory.", pillarKeys),
 		module.Func("raw", "Return the pillar in memory, or one top-level value, unmasked.", pillarRaw),
 		module.Func("filter_by", "Choose the entry of a dictionary whose key, a glob, matches a pillar value.", pillarFilterBy),
@@ -32,12 +33,19 @@ func (m masking) show(ctx context.Context, env *Env, v any) any {
 	if m.Unmask.Or(module.Job(ctx) == nil || env.Opts.Get("pillar_mask_output") == false) {
 		return value.Clone(v)
 	}
-	return mask(v, map[any]any{})
+	return mask(v, map[any]any{}, asterisks)
 }
 
-// mask returns a copy of v with every true scalar replaced. done maps each
+func asterisks(v any) any {
+	if value.Truthy(v) {
+		return maskedValue
+	}
+	return v
+}
+
+// mask returns a copy of v with every scalar given to hide. done maps each
 // container to its copy, so that aliases and cycles cost nothing more.
-func mask(v any, done map[any]any) any {
+func mask(v any, done map[any]any, hide func(any) any) any {
 	if isContainer(v) && done[v] != nil {
 		return done[v]
 	}
@@ -46,21 +54,18 @@ func mask(v any, done map[any]any) any {
 		masked := value.MakeMap(c.Len())
 		done[v] = masked
 		for key, item := range c.All() {
-			masked.Set(key, mask(item, done))
+			masked.Set(key, mask(item, done, hide))
 		}
 		return masked
 	case *value.List:
 		masked := value.NewList()
 		done[v] = masked
 		for _, item := range c.Items {
-			masked.Append(mask(item, done))
+			masked.Append(mask(item, done, hide))
 		}
 		return masked
 	}
-	if value.Truthy(v) {
-		return maskedValue
-	}
-	return v
+	return hide(v)
 }
 
 type pillarEnvs struct {
@@ -179,6 +184,14 @@ func pillarLs(ctx context.Context, env *Env, a pillarItemsArgs) (*value.List, er
 	v, err := pillarItems(ctx, env, a)
 	pillar, _ := v.(*value.Map)
 	return value.NewList(pillar.Keys()...), err
+}
+
+func pillarObfuscate(ctx context.Context, env *Env, a pillarItemsArgs) (any, error) {
+	v, err := pillarItems(ctx, env, a)
+	if err != nil {
+		return nil, err
+	}
+	return mask(v, map[any]any{}, func(v any) any { return "<" + value.TypeName(v) + ">" }), nil
 }
 
 func pillarKeys(_ context.Context, env *Env, a struct {

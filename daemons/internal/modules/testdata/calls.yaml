@@ -129,6 +129,8 @@
 - [pillar.items]
 - [pillar.items, "pillar={tier: tin}", unmask=true]
 - [pillar.ls]
+- [pillar.obfuscate]
+- [pillar.obfuscate, unmask=True]
 - [pillar.keys, db]
 - [pillar.raw]
 - [pillar.raw, absent]
