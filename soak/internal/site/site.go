@@ -9,7 +9,6 @@ package site
 import (
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
@@ -45,16 +44,11 @@ type Site struct {
 func Start(ctx context.Context, f *fleet.Fleet, impl fleet.Impl, transport fleet.Transport, requests *load.Tally) (s *Site, err error) {
 	s = &Site{Requests: requests, fleet: f, states: filepath.Join(f.Root, "states"), data: filepath.Join(f.Root, "pillar")}
 	keys := filepath.Join(f.Root, "gpgkeys")
-	if s.ciphertext, err = s.encrypt(ctx, keys, password); err != nil {
+	if s.ciphertext, err = f.Encrypt(ctx, keys, password); err != nil {
 		return nil, err
 	}
 	if s.authority, err = newAuthority(); err != nil {
 		return nil, err
-	}
-	for _, remote := range []string{s.states, s.data} {
-		if err := s.git(ctx, f.Root, "init", "--initial-branch=master", remote); err != nil {
-			return nil, err
-		}
 	}
 	if err := s.Commit(ctx); err != nil {
 		return nil, err
@@ -125,15 +119,7 @@ func (s *Site) Apply(ctx context.Context, runs *load.Tally) {
 func (s *Site) Commit(ctx context.Context) error {
 	revision := s.revision.Add(1)
 	for remote, files := range map[string]map[string]string{s.states: stateTree(revision), s.data: pillarTree(revision, s.ciphertext)} {
-		for name, content := range files {
-			if err := fleet.WriteFile(filepath.Join(remote, name), content); err != nil {
-				return err
-			}
-		}
-		if err := s.git(ctx, remote, "add", "."); err != nil {
-			return err
-		}
-		if err := s.git(ctx, remote, "commit", "-m", fmt.Sprint("Revision ", revision)); err != nil {
+		if err := s.fleet.Commit(ctx, remote, files); err != nil {
 			return err
 		}
 	}
@@ -148,36 +134,4 @@ func (s *Site) Current() error {
 		}
 	}
 	return nil
-}
-
-// git runs with an environment of its own, so that neither the user's settings
-// nor a GIT_DIR can lead it elsewhere.
-func (s *Site) git(ctx context.Context, dir string, args ...string) error {
-	_, err := s.run(ctx, fleet.Command{Path: "env", Args: append([]string{
-		"-i", "PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1", "git", "-C", dir,
-		"-c", "user.name=soak", "-c", "user.email=soak@example.com", "-c", "gc.auto=0",
-	}, args...)})
-	return err
-}
-
-// encrypt makes a key in a new folder, and returns text encrypted to it.
-func (s *Site) encrypt(ctx context.Context, keys, text string) (string, error) {
-	if err := os.Mkdir(keys, 0o700); err != nil {
-		return "", err
-	}
-	gpg := func(args ...string) (string, error) {
-		return s.run(ctx, fleet.Command{Path: "gpg", Args: append([]string{"--homedir", keys, "--batch"}, args...), Stdin: text})
-	}
-	if _, err := gpg("--passphrase", "", "--quick-generate-key", "soak", "rsa2048", "encrypt", "never"); err != nil {
-		return "", err
-	}
-	return gpg("--armor", "--encrypt", "--recipient", "soak")
-}
-
-func (s *Site) run(ctx context.Context, c fleet.Command) (string, error) {
-	r, err := s.fleet.Run(ctx, c)
-	if err == nil && r.Code != 0 {
-		err = fmt.Errorf("%s: %s", c, r)
-	}
-	return r.Stdout, err
 }
