@@ -184,6 +184,9 @@ func (b backend) run(ctx context.Context, fn func(context.Context) (account, err
 }
 
 func sleep(ctx context.Context, d time.Duration) {
+	if d <= 0 {
+		return
+	}
 	select {
 	case <-ctx.Done():
 	case <-time.After(d):
