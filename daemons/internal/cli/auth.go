@@ -35,13 +35,18 @@ func AddAuthFlags(fs *pflag.FlagSet) *AuthFlags {
 	return f
 }
 
+// Check refuses flags that would do nothing.
+func (f *AuthFlags) Check() error {
+	if f.backend == "" && (f.makeToken || f.user != "" || f.password != "") {
+		return errors.New("--make-token, --username and --password need --auth")
+	}
+	return nil
+}
+
 // LogIn gives c the credentials that the flags ask for. Without -a, it gives a
 // kept token to a user who cannot read a key.
 func (f *AuthFlags) LogIn(ctx context.Context, cfg *config.Master, c *client.Client, stdin io.Reader, prompts io.Writer) error {
 	if f.backend == "" {
-		if f.makeToken || f.user != "" || f.password != "" {
-			return errors.New("--make-token, --username and --password need --auth")
-		}
 		if _, err := c.Key(); err != nil {
 			if token := keptToken(cfg); token != "" {
 				c.Credentials = value.NewMap("token", token)

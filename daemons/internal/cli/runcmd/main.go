@@ -72,7 +72,7 @@ func Main(ctx context.Context, argv []string, stdin io.Reader, stdout, stderr io
 			return 0
 		}
 	}
-	if err = errors.Join(err, c.check()); err != nil {
+	if err = errors.Join(err, c.check(), c.auth.Check()); err != nil {
 		return c.UsageError(stderr, err)
 	}
 	cfg, log, err := cli.LoadMaster(c.Flags, stderr)

@@ -43,7 +43,7 @@ func Main(ctx context.Context, argv []string, stdin io.Reader, stdout, stderr io
 		return code
 	}
 	words, err := o.args.Words(stdin)
-	if err != nil {
+	if err = errors.Join(err, o.auth.Check()); err != nil {
 		return o.UsageError(stderr, err)
 	}
 	request, err := o.request(words)

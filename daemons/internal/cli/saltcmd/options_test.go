@@ -50,8 +50,8 @@ func TestMistakesAreRefusedBeforeAnythingIsSent(t *testing.T) {
 		{"-b|NaN%|*|f.g", "positive number", 64},
 		{"-b|1|--async|*|f.g", "cannot be combined", 64},
 		{"--subset=-1|*|f.g", "cannot be negative", 64},
-		{"-a|pam|*|f.g", "not supported", 64},
-		{"-T|*|f.g", "not supported", 64},
+		{"--username=ann|*|f.g", "need --auth", 64},
+		{"-T|*|f.g", "need --auth", 64},
 		{"--out=nope|*|f.g", "unknown outputter", 64},
 	} {
 		var stderr strings.Builder
