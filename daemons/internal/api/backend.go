@@ -80,8 +80,8 @@ func (b *backend) Revoke(ctx context.Context, id string) error {
 	return err
 }
 
-// command sends a clear command about tokens. A reply that is not a map, which
-// is how a master says no to these, reads as empty.
+// command sends a clear command about tokens. An empty or false reply, which is
+// how a master says no to these, reads as an empty map.
 func (b *backend) command(ctx context.Context, conn channel.Requester, cmd string, load *value.Map) (*value.Map, error) {
 	limited, cancel := context.WithTimeout(ctx, commandTimeout)
 	defer cancel()
@@ -90,6 +90,9 @@ func (b *backend) command(ctx context.Context, conn channel.Requester, cmd strin
 	reply, _ := answer.(*value.Map)
 	if detail := reply.Map("error"); detail != nil {
 		err = &client.Refusal{Name: detail.Text("name"), Message: detail.Text("message")}
+	} else if reply == nil && value.Truthy(answer) {
+		// A master that failed has not said that the token is gone.
+		err = &client.Refusal{Name: "SaltMasterError", Message: "The master could not carry out " + cmd + "; its log says why."}
 	}
 	return reply, b.explain(ctx, err)
 }
@@ -97,9 +100,6 @@ func (b *backend) command(ctx context.Context, conn channel.Requester, cmd strin
 func (b *backend) Fire(ctx context.Context, tag string, data *value.Map) error {
 	limited, cancel := context.WithTimeout(ctx, commandTimeout)
 	defer cancel()
-	if err := checkPackable(data); err != nil {
-		return err
-	}
 	if err := b.sender.Fire(limited, tag, data); err != nil {
 		return b.explain(ctx, fmt.Errorf("%w: %w", client.ErrUnreachable, err))
 	}

@@ -48,9 +48,6 @@ func (b *backend) Run(ctx context.Context, low *value.Map) ([]any, error) {
 	case low.Bool("raw_shell"):
 		return nil, refuse(http.StatusUnauthorized, "Raw shell option not allowed.")
 	}
-	if err := checkPackable(low); err != nil {
-		return nil, err
-	}
 	results, err := run(b.newCall(low), ctx)
 	if errors.Is(err, client.ErrNoMinions) {
 		return []any{value.NewMap()}, nil
@@ -79,33 +76,6 @@ func (b *backend) newCall(low *value.Map) *call {
 		}
 	}
 	return c
-}
-
-// checkPackable refuses what cannot be sent to a master. It also bounds the
-// work for a small YAML document whose aliases spell a huge or endless value.
-func checkPackable(v any) error {
-	const maxBytes = 64 << 20
-	left := maxBytes
-	var fits func(v any, depth int) bool
-	fits = func(v any, depth int) bool {
-		text, _ := v.(string)
-		data, _ := v.([]byte)
-		if left -= len(text) + len(data) + 16; left < 0 || depth > value.MaxDepth/2 {
-			return false
-		}
-		m, _ := v.(*value.Map)
-		for key, item := range m.All() {
-			if !fits(key, depth+1) || !fits(item, depth+1) {
-				return false
-			}
-		}
-		items, _ := value.Items(v)
-		return !slices.ContainsFunc(items, func(item any) bool { return !fits(item, depth+1) })
-	}
-	if !fits(v, 0) {
-		return refuse(http.StatusBadRequest, "The data nests deeper than %d levels, or expands to more than %d bytes.", value.MaxDepth/2, maxBytes)
-	}
-	return nil
 }
 
 // listOf takes one item in the place of a list.

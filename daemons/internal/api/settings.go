@@ -9,10 +9,7 @@ import (
 	"os"
 	"slices"
 
-	"github.com/brine/brine/daemons/internal/args"
 	"github.com/brine/brine/daemons/internal/config"
-	"github.com/brine/brine/daemons/internal/pyjson"
-	"github.com/brine/brine/daemons/internal/yaml"
 	"github.com/brine/brine/framing/value"
 	"github.com/brine/brine/netapi"
 )
@@ -20,10 +17,7 @@ import (
 func serverConfig(cfg *config.API, log *slog.Logger) (c netapi.Config, err error) {
 	r := cfg.REST
 	c = netapi.Config{
-		// With Repr, one minion's binary data does not cost the caller every other return.
-		JSON:     netapi.Codec{Decode: pyjson.Load, Encode: func(v any) ([]byte, error) { return pyjson.Dump(v, pyjson.Options{Repr: true}) }},
-		YAML:     netapi.Codec{Decode: yaml.Load, Encode: func(v any) ([]byte, error) { return yaml.Dump(v, yaml.Options{Flow: yaml.FlowNever}) }},
-		ParseArg: args.Yamlify, Log: log,
+		JSON: jsonCodec(), YAML: yamlCodec(), ParseArg: parseArg, Log: log,
 		Prefix: r.RootPrefix, HookPath: r.WebhookURL, AppPath: r.AppPath, StaticPath: r.StaticPath,
 		App: r.App, Favicon: r.Favicon, Static: r.Static,
 		NoSessions: !r.EnableSessions, OpenHook: r.WebhookDisableAuth, OpenStats: r.StatsDisableAuth, Origins: r.CORSOrigin,
