@@ -24,22 +24,19 @@ const (
 var flood = scenario{
 	name: "flood",
 	about: `5,700 events of 1 KiB a second go to a healthy subscriber, while others stall
-or come and go, and commands run in loops on three minions.`,
+or come and go, and commands and API calls run in loops on three minions.`,
 	run: runFlood,
 }
 
 func runFlood(ctx context.Context, r *rig) error {
-	master, err := r.fleet.Master(r.brine, r.transport, nil)
+	s, err := r.startAPI(ctx, "minion1", "minion2", "minion3")
 	if err != nil {
 		return err
 	}
-	jobs := load.Jobs{Master: master, Minions: []string{"minion1", "minion2", "minion3"}}
-	minions, err := load.Start(ctx, master, jobs.Minions...)
-	if err != nil {
-		return err
-	}
+	master, jobs := s.master, load.Jobs{Master: s.master, Minions: s.user.Minions}
 	r.watch("master", master.Daemon, verdict.Limits{Peak: 100 * verdict.MB, Growth: 4 * verdict.MB, Files: storeFiles})
-	for _, n := range minions {
+	r.watch("api", s.api.Daemon, verdict.Limits{Peak: 40 * verdict.MB, Growth: 4 * verdict.MB})
+	for _, n := range s.minions {
 		r.watch(n.ID, n.Daemon, verdict.Limits{Peak: 20 * verdict.MB, Growth: 2 * verdict.MB})
 	}
 
@@ -59,10 +56,11 @@ func runFlood(ctx context.Context, r *rig) error {
 			subscribers.Wait()
 		},
 	}
-	for _, loop := range jobs.Loops() {
+	for _, loop := range append(jobs.Loops(), s.user.Loops()...) {
 		tally := r.tally(loop.Name)
 		drivers = append(drivers, func(ctx context.Context, until time.Time) {
 			load.Repeat(ctx, until, loop.Interval, func(ctx context.Context) { tally.Count(loop.Step(ctx)) })
+			s.user.Disconnect()
 		})
 	}
 	if err := r.measure(ctx, drivers...); err != nil {

@@ -1,7 +1,7 @@
 // Command soak puts Brine's real programs under load on loopback, and fails if a
 // daemon grows or any work is lost. The environment configures it:
 //
-//	DURATION   how long each timed scenario keeps up its load; 2m
+//	DURATION   how long each timed scenario keeps up its load, and what scales the counts; 2m
 //	SCENARIOS  names, separated by commas or spaces; all of them
 //	TRANSPORT  zeromq or tcp; zeromq
 //	BRINE_BIN  the folder of the programs; they are built if it is unset
@@ -27,13 +27,29 @@ import (
 // minDuration leaves time for a stall and for a few commits.
 const minDuration = 15 * time.Second
 
-var scenarios = []scenario{stalled, flood, smallSite}
+var scenarios = []scenario{stalled, flood, smallSite, stalledAPI, apiHang, loginGrowth}
 
 type options struct {
 	duration  time.Duration
 	scenarios []scenario
 	transport fleet.Transport
 }
+
+// fullDuration is the DURATION at which the scenarios have their full counts.
+const fullDuration = 2 * time.Minute
+
+// scale returns a full count in proportion to the duration. A run too short to
+// show growth is a quick check, and gets a third of that.
+func (o options) scale(full int) int {
+	n := int(float64(full) * o.duration.Seconds() / fullDuration.Seconds())
+	if !o.judgesGrowth() {
+		return n / 3
+	}
+	return n
+}
+
+// judgesGrowth says whether it is worth keeping a counted load up for the whole duration.
+func (o options) judgesGrowth() bool { return o.duration >= verdict.MinLoad }
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)

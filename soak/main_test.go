@@ -43,3 +43,23 @@ func TestReportNamesWhatFailedAndWhatWasNotJudged(t *testing.T) {
 		}
 	}
 }
+
+func TestCountsScaleWithTheDuration(t *testing.T) {
+	for duration, want := range map[time.Duration]int{30 * time.Second: 1666, 2 * time.Minute: 20_000, time.Hour: 600_000} {
+		if got := (options{duration: duration}).scale(apiCalls); got != want {
+			t.Errorf("%v gives %d calls, not %d", duration, got, want)
+		}
+	}
+}
+
+func TestSweepThatStallsALoginFails(t *testing.T) {
+	quick, held := []time.Duration{time.Millisecond, time.Second}, []time.Duration{time.Millisecond, 3 * time.Second}
+	if err := checkStall(10*time.Second, quick, quick); err != nil {
+		t.Error(err)
+	}
+	for _, c := range [][2][]time.Duration{{held, quick}, {quick, held}, {nil, quick}} {
+		if checkStall(10*time.Second, c[0], c[1]) == nil {
+			t.Errorf("%v during the sweep and %v outside it passed", c[0], c[1])
+		}
+	}
+}

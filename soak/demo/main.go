@@ -1,6 +1,6 @@
 // Command demo starts a master and three minions in a scratch folder, runs some
-// jobs, shows a stalled subscriber being cut off, and cleans up. With STAY=1 in
-// the environment it keeps the fleet up until Enter or Ctrl-C.
+// jobs, calls the API, shows a stalled subscriber being cut off, and cleans up.
+// With STAY=1 in the environment it keeps the fleet up until Enter or Ctrl-C.
 package main
 
 import (
@@ -36,6 +36,7 @@ var tour = []struct {
 
 type demo struct {
 	master  *fleet.Master
+	api     *fleet.API
 	minions []*fleet.Minion
 }
 
@@ -84,6 +85,9 @@ func show(ctx context.Context, f *fleet.Fleet, brine fleet.Impl, stay bool) (err
 	if d.master, err = f.Master(brine, fleet.ZeroMQ, nil); err != nil {
 		return err
 	}
+	if d.api, err = d.master.API(apiGrants...); err != nil {
+		return err
+	}
 	if d.minions, err = load.Start(ctx, d.master, ids...); err != nil {
 		return err
 	}
@@ -97,7 +101,12 @@ func show(ctx context.Context, f *fleet.Fleet, brine fleet.Impl, stay bool) (err
 		}
 	}
 
-	fmt.Print("\n== 3. Cut off a subscriber that has stopped reading\n\n")
+	fmt.Print("\n== 3. Call the REST API\n\n")
+	if err := d.callAPI(ctx, f); err != nil {
+		return err
+	}
+
+	fmt.Print("\n== 4. Cut off a subscriber that has stopped reading\n\n")
 	if err := d.stall(ctx); err != nil || !stay {
 		return err
 	}
@@ -128,7 +137,7 @@ func (d demo) command(ctx context.Context, words []string) error {
 }
 
 func (d demo) invite() {
-	fmt.Print("\n== 4. Your turn\n\nThe fleet is still up. In another terminal, as the same user, try:\n\n")
+	fmt.Print("\n== 5. Your turn\n\nThe fleet is still up. In another terminal, as the same user, try:\n\n")
 	for _, c := range []struct {
 		on    *fleet.Daemon
 		words []string
@@ -143,6 +152,7 @@ func (d demo) invite() {
 		program := filepath.Join(c.on.Impl().Bin, c.words[0])
 		fmt.Println(" ", quote(append([]string{program, "-c", c.on.ConfDir}, c.words[1:]...)...))
 	}
+	fmt.Println(" ", quote(d.curl()...))
 	fmt.Print("\nThe minions run commands on this machine, as you.\nPress Enter or Ctrl-C here to stop.\n")
 }
 
@@ -159,7 +169,7 @@ func waitForEnter(ctx context.Context, in io.Reader) {
 	<-ctx.Done()
 }
 
-var plainWord = regexp.MustCompile(`^[\w./=-]+$`)
+var plainWord = regexp.MustCompile(`^[\w./:=-]+$`)
 
 // quote returns words as they are typed into a shell.
 func quote(words ...string) string {

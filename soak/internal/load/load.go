@@ -72,3 +72,22 @@ func Repeat(ctx context.Context, until time.Time, interval time.Duration, step f
 		}
 	}
 }
+
+// Times calls step n times, unless ctx ends. Each call has a slot of the length
+// pace, counted from began, and one that is late starts at once.
+func Times(ctx context.Context, n int, began time.Time, pace time.Duration, step func(ctx context.Context, i int)) {
+	for i := 0; i < n && ctx.Err() == nil; i++ {
+		limited, cancel := context.WithTimeout(ctx, patience)
+		step(limited, i)
+		cancel()
+		SleepUntil(ctx, began.Add(time.Duration(i+1)*pace))
+	}
+}
+
+// SleepUntil returns at the given time, or at the end of ctx.
+func SleepUntil(ctx context.Context, t time.Time) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(time.Until(t)):
+	}
+}

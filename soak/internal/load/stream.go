@@ -28,28 +28,63 @@ var filler = strings.Repeat("0123456789abcdef", 64)
 // subscriber check that each arrives once, whole and in order.
 type Stream struct {
 	SockDir string
+	Via     *Client // if not nil, the subscriber reads this API's /events
 	Count   int
 	Stop    <-chan struct{} // if not nil, closing it ends the stream before Count
 	Rate    int             // events a second; 0 is as fast as they are received
 	Tally   *Tally
 }
 
+// A subscriber gives the tag of each event and, if it is a stream's, its number.
+type subscriber interface {
+	next(context.Context) (tag string, n int64, err error)
+	Close() error
+}
+
+type busSubscriber struct{ listener *event.Listener }
+
+func (s busSubscriber) next(ctx context.Context) (tag string, n int64, err error) {
+	e, err := s.listener.Next(ctx)
+	if err == nil && e.Tag == streamTag {
+		n, err = number(e)
+	}
+	return e.Tag, n, err
+}
+
+func (s busSubscriber) Close() error {
+	s.listener.Close()
+	return nil
+}
+
+func (s Stream) subscribe(ctx context.Context) (subscriber, error) {
+	if s.Via != nil {
+		return s.Via.events(ctx)
+	}
+	pub, _ := event.MasterPaths(s.SockDir)
+	listener, err := event.Dial(ctx, pub)
+	return busSubscriber{listener}, err
+}
+
 // Run returns once the last event has arrived, or the stream has failed.
 func (s Stream) Run(ctx context.Context) {
-	pub, pull := event.MasterPaths(s.SockDir)
-	listener, err := event.Dial(ctx, pub)
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	silence := time.AfterFunc(patience, func() { cancel(errors.New("the bus has stopped")) })
+	defer silence.Stop()
+	group, ctx := errgroup.WithContext(ctx)
+	listener, err := s.subscribe(ctx)
 	if err != nil {
 		s.Tally.Fault(err)
 		return
 	}
 	defer listener.Close()
+	_, pull := event.MasterPaths(s.SockDir)
 	sender := event.NewSender(pull, 0)
 	defer sender.Close()
 
 	inFlight := make(chan struct{}, Window)
-	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return s.send(ctx, sender, inFlight) })
-	group.Go(func() error { return s.receive(ctx, listener, inFlight) })
+	group.Go(func() error { return s.receive(ctx, listener, inFlight, silence) })
 	s.Tally.Fault(group.Wait())
 }
 
@@ -63,7 +98,7 @@ func (s Stream) send(ctx context.Context, sender *event.Sender, inFlight chan<- 
 		select {
 		case inFlight <- struct{}{}:
 		case <-ctx.Done():
-			return ctx.Err()
+			return context.Cause(ctx)
 		}
 		s.Tally.Add(1, 0)
 		if err := sender.Fire(ctx, streamTag, value.NewMap("n", n, "filler", filler)); err != nil {
@@ -82,23 +117,17 @@ func (s Stream) stopped() bool {
 	}
 }
 
-func (s Stream) receive(ctx context.Context, listener *event.Listener, inFlight <-chan struct{}) error {
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	silence := time.AfterFunc(patience, func() { cancel(errors.New("the bus has stopped")) })
-	defer silence.Stop()
+func (s Stream) receive(ctx context.Context, listener subscriber, inFlight <-chan struct{}, silence *time.Timer) error {
 	for want := int64(0); ; {
-		e, err := listener.Next(ctx)
+		tag, n, err := listener.next(ctx)
 		if err != nil {
 			return fmt.Errorf("waiting for event %d: %w", want, errors.Join(context.Cause(ctx), err))
 		}
-		switch e.Tag {
+		switch tag {
 		case endTag:
 			return nil
 		case streamTag:
-			if n, err := number(e); err != nil {
-				return err
-			} else if n != want {
+			if n != want {
 				return fmt.Errorf("event %d came in place of %d", n, want)
 			}
 			want++

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net"
-	"os"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -83,14 +81,8 @@ func (s *Stalled) hungUp() error {
 	return nil
 }
 
-func cutLines(m *fleet.Master) (lines []string, err error) {
-	log, err := os.ReadFile(m.LogFile)
-	for line := range strings.Lines(string(log)) {
-		if strings.Contains(line, "Dropped an event listener") {
-			lines = append(lines, strings.TrimSpace(line))
-		}
-	}
-	return lines, err
+func cutLines(m *fleet.Master) ([]string, error) {
+	return logLines(m.Daemon, "Dropped an event listener")
 }
 
 func subscribe(sockDir string) (*net.UnixConn, error) {
