@@ -19,7 +19,8 @@ PYTHON_FILES = $(shell find . -name '*.py' -not -path './.*' -not -path '*/testd
 
 build: ## Build bin/brine and its Salt-named links
 	@.ci/packages.sh build
-	go build -o bin/brine ./daemons/brine
+	@# The tag leaves out a codec of gin that nothing uses and that is a quarter of the binary.
+	go build -tags nomsgpack -o bin/brine ./daemons/brine
 	@for name in $(PROGRAMS); do [ -L bin/$$name ] || ln -sf brine bin/$$name || exit; done
 
 test: ## Run the tests that need no Python (PKGS, TESTFLAGS)
