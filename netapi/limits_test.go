@@ -109,6 +109,5 @@ func TestStoppingEndsEverything(t *testing.T) {
 	for _, c := range callers {
 		c.awaitEnd()
 	}
-	greeted.awaitEnd()
-	mute.awaitEnd()
+	t.Log("the sockets ended with:", greeted.awaitEnd(), mute.awaitEnd())
 }
