@@ -2,7 +2,7 @@ version: "2"
 run:
   timeout: 10m
   allow-serial-runners: true
-  build-tags: [conformance]
+  build-tags: [conformance, nomsgpack]
 linters:
   default: standard
   enable:

@@ -9,6 +9,8 @@ DURATION ?= 2m
 export RAPID_SEED ?= 1
 # Go turns cgo off when it finds no C compiler, and then hides why the build fails.
 export CGO_ENABLED := 1
+# Leaves out a codec of gin's that Brine does not use, which is large and slow to compile.
+export GOFLAGS := $(shell go env GOFLAGS) -tags=nomsgpack
 
 SALT_3008 := salt-3008.6
 SALT_3006 := salt-3006.30
@@ -20,7 +22,7 @@ PYTHON_FILES = $(shell find . -name '*.py' -not -path './.*' -not -path '*/testd
 build: ## Build bin/brine and its Salt-named links
 	@.ci/packages.sh build
 	@# The tag leaves out a codec of gin that nothing uses and that is a quarter of the binary.
-	go build -tags nomsgpack -o bin/brine ./daemons/brine
+	go build -o bin/brine ./daemons/brine
 	@for name in $(PROGRAMS); do [ -L bin/$$name ] || ln -sf brine bin/$$name || exit; done
 
 test: ## Run the tests that need no Python (PKGS, TESTFLAGS)
@@ -31,7 +33,7 @@ lint: golangci-lint python-tools ## Check format, vet, lint and types
 	@.ci/packages.sh build
 	@files=$$("$$(go env GOROOT)/bin/gofmt" -l .) && [ -z "$$files" ] || { echo "gofmt objects to: $$files" >&2; exit 1; }
 	go vet $(PKGS)
-	go vet -tags conformance $(PKGS)
+	go vet -tags conformance,nomsgpack $(PKGS)
 	"$(TOOLS)/golangci-lint" run $(PKGS)
 	"$(TOOLS)/python/bin/ruff" check .
 	"$(TOOLS)/python/bin/ruff" format --check .

@@ -23,4 +23,4 @@ names=$(echo "$tests" | cut -d' ' -f1 | sort -u | paste -sd'|')
 packages=$(echo "$tests" | cut -d' ' -f2 | sort -u)
 # The work is in other processes and much of it is waiting, so these run without
 # the race detector, and more at once than there are cores.
-exec go test -tags conformance -parallel 4 -count=1 -timeout 20m -run "^($names)\$" ${TESTFLAGS:-} $packages
+exec go test -tags conformance,nomsgpack -parallel 4 -count=1 -timeout 20m -run "^($names)\$" ${TESTFLAGS:-} $packages
