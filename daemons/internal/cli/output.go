@@ -157,7 +157,7 @@ func (p *Printer) Print(data any, out string, retcode int) error {
 }
 
 func (p *Printer) toFile(mode int, write func(io.Writer) error) error {
-	file, err := os.OpenFile(p.file, os.O_WRONLY|os.O_CREATE|mode, 0o666) //nolint:gosec // the user's own file, under their umask
+	file, err := os.OpenFile(p.file, os.O_WRONLY|os.O_CREATE|mode, 0o666) // the user's own file, under their umask
 	if err != nil {
 		return fmt.Errorf("--out-file: %w", err)
 	}

@@ -113,7 +113,7 @@ func (d *directory) connect(ctx context.Context) (conn *ldap.Conn, release func(
 
 func (d *directory) dial(ctx context.Context, server *url.URL) (*ldap.Conn, func(), error) {
 	secure, port := server.Scheme == "ldaps", ldap.DefaultLdapPort
-	settings := &tls.Config{ServerName: server.Hostname(), InsecureSkipVerify: d.LDAPNoVerify} //nolint:gosec // the site asked for it
+	settings := &tls.Config{ServerName: server.Hostname(), InsecureSkipVerify: d.LDAPNoVerify} // the site asked for it
 	plain := &net.Dialer{Timeout: ldapDialTimeout}
 	dial := plain.DialContext
 	if secure {

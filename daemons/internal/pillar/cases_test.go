@@ -26,10 +26,10 @@ type treeCase struct {
 func newKey(t *testing.T) (dir, cipher string) {
 	s := newSite(t)
 	// The agent's socket needs a short path.
-	dir, err := os.MkdirTemp("", "gpg") //nolint:usetesting // see above
+	dir, err := os.MkdirTemp("", "gpg")
 	s.must(err)
 	t.Cleanup(func() {
-		s.must(exec.Command("gpgconf", "--homedir", dir, "--kill", "all").Run()) //nolint:noctx // the test's context has ended
+		s.must(exec.Command("gpgconf", "--homedir", dir, "--kill", "all").Run()) // the test's context has ended
 		s.must(os.RemoveAll(dir))
 	})
 	s.run("", "gpg", "--homedir", dir, "--batch", "--passphrase", "", "--quick-gen-key", "test@example.com", "future-default")

@@ -15,7 +15,7 @@ import (
 // render merges over pillar the SLS files that top gives the minion.
 func (t *tree) render(ctx context.Context, top top, pillar *value.Map) *value.Map {
 	order := t.cfg.Opts.Strings("env_order")
-	rank := func(s *section) uint { return uint(slices.Index(order, s.env)) } //nolint:gosec // -1 wraps, so unlisted ones go last
+	rank := func(s *section) uint { return uint(slices.Index(order, s.env)) } // -1 wraps, so unlisted ones go last
 	slices.SortStableFunc(top, func(a, b *section) int { return cmp.Compare(rank(a), rank(b)) })
 	for _, s := range top {
 		if t.only != "" && s.env != t.only {
