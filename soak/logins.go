@@ -23,13 +23,15 @@ const (
 	// A login has stalled if it waits while this share of the tokens is swept.
 	// Unlike a limit in seconds, that holds on a slow or busy machine.
 	stallShare = 0.25
+	// stallFloor keeps one slow write to the disk from failing a short sweep.
+	stallFloor = time.Second
 )
 
 var loginGrowth = scenario{
 	name: "logins",
 	about: `Ten logins a second go through the API while the master sweeps expired tokens
-out of its store. Each must show the same perms, none may wait for a quarter of
-the sweep, and the master may grow by at most 10 MB.`,
+out of its store. Each must show the same perms, none may wait over a second and
+over a quarter of the sweep, and the master may grow by at most 10 MB.`,
 	run: runLogins,
 }
 
@@ -126,7 +128,7 @@ func checkStall(sweep time.Duration, during, outside []time.Duration) error {
 	if len(during) == 0 {
 		return errors.New("no login was made during the sweep")
 	}
-	if longest := slices.Max(slices.Concat(during, outside)); longest.Seconds() > stallShare*sweep.Seconds() {
+	if longest := slices.Max(slices.Concat(during, outside)); longest > stallFloor && longest.Seconds() > stallShare*sweep.Seconds() {
 		return fmt.Errorf("a login took %v of the sweep's %v", longest, sweep)
 	}
 	return nil

@@ -31,7 +31,8 @@ func (d demo) callAPI(ctx context.Context, f *fleet.Fleet) error {
 		return err
 	}
 	line := quote(d.curl()...)
-	fmt.Printf("salt-api has a certificate and a password made for this run. Its user may call\nonly %v.\n\n  $ %s\n", apiGrants, line)
+	fmt.Printf("salt-api has a certificate and a password made for this run. Its user may call\nonly %s, %s and %s.\n\n", apiGrants...)
+	fmt.Printf("  $ %s\n", line)
 	if path, _ := exec.LookPath("curl"); path == "" {
 		fmt.Println("  (not run, since curl is not installed)")
 		return nil

@@ -23,7 +23,7 @@ func (c Calls) Loops() []Loop {
 	return []Loop{
 		{"API test.echo", 200 * time.Millisecond, func(ctx context.Context) error { return c.echo(ctx, "*", c.Minions) }},
 		{"API manage.up", time.Second, c.up},
-		{"API key.list_all", time.Second, c.keys},
+		{"API /keys", time.Second, c.keys},
 		{"API /events", time.Second, c.VisitEvents},
 	}
 }
