@@ -21,11 +21,21 @@ func (r *request) presented() string {
 	return cmp.Or(r.GetHeader(tokenHeader), cookie)
 }
 
+// foreign reports whether a browser sent a POST for a page that may not use the
+// cookie. SameSite does not stop a page on another port or a sibling host, and
+// stops none once a trusted origin has logged in.
+func (s *Server) foreign(r *request) bool {
+	return !s.trusts(r.GetHeader("Origin")) && http.NewCrossOriginProtection().Check(r.Request) != nil
+}
+
 func (s *Server) needSession(h handler) handler {
 	return func(r *request) error {
 		var ok bool
 		if r.session, ok = s.sessions.open(r.presented()); !ok {
 			return errNoSession
+		}
+		if r.GetHeader(tokenHeader) == "" && s.foreign(r) {
+			return &Error{http.StatusForbidden, "A page from another origin must send X-Auth-Token, or be listed in cors_origin."}
 		}
 		r.Header("Cache-Control", "private")
 		return h(r)
@@ -85,6 +95,9 @@ func (s *Server) postLogin(r *request) error {
 }
 
 func (s *Server) setCookie(r *request, id string, maxAge int) {
+	if s.foreign(r) { // or any page could put the browser in a session of its choosing
+		return
+	}
 	cookie := &http.Cookie{Name: sessionCookie, Value: id, Path: "/", MaxAge: maxAge, HttpOnly: true, Secure: s.cfg.TLS != nil, SameSite: http.SameSiteLaxMode}
 	if cookie.Secure && s.trusts(r.GetHeader("Origin")) {
 		cookie.SameSite = http.SameSiteNoneMode // or the browser would keep it from the page that logged in

@@ -242,3 +242,19 @@ func TestTLS(t *testing.T) {
 	}
 	r.call("GET /", "").want(400, "HTTPS")
 }
+
+func TestOtherOriginsNeitherUseNorSetTheCookie(t *testing.T) {
+	const cookie, other, login = "Cookie: session_id=SESSION", "Origin: https://other.example", "username=bo&password=secret"
+	r := newRig(t, Config{Origins: []string{"https://gui.example"}})
+	for _, from := range []string{other, "Origin: http://api:81", "Origin: null", "Sec-Fetch-Site: same-site"} {
+		for _, line := range []string{"POST /", "POST /minions", "POST /jobs", "POST /hook/a", "POST /logout"} {
+			r.call(line, "fun=a", form, cookie, from).want(403, "cors_origin")
+		}
+		r.call("POST /login", login, form, from).want(200, tokenHeader, "!Set-Cookie")
+	}
+	for _, from := range []string{"Origin: https://gui.example", "Origin: http://api", "Origin: https://proxy.example\r\nSec-Fetch-Site: same-origin"} {
+		r.call("POST /", "fun=a", form, cookie, from).want(200)
+		r.call("POST /login", login, form, from).want(200, "Set-Cookie")
+	}
+	r.call("POST /", "fun=a", form, auth, cookie, other).want(200)
+}
