@@ -105,14 +105,22 @@ func (s *Server) subscribe(r *request, st *stream) (sub *bus.Subscriber, leave f
 // pump sends frames until the stream, its token or its subscription ends.
 func (s *Server) pump(st *stream, sub *bus.Subscriber, send func([]byte) error, flush func()) {
 	for s.pumpAWhile(st, sub, send, flush) {
-		ctx, cancel := context.WithTimeout(st.ctx, recheckTimeout)
-		t, err := s.backend.Lookup(ctx, st.token)
-		cancel()
-		// A master that cannot say has no events to give either, and is asked again.
-		if err == nil && !t.Events || statusOf(err) == http.StatusUnauthorized {
+		if !s.stands(st) {
 			return
 		}
 	}
+}
+
+// stands asks the master whether a stream may go on. A master that cannot say
+// has no events to give either, and is asked again.
+func (s *Server) stands(st *stream) bool {
+	ctx, cancel := context.WithTimeout(st.ctx, recheckTimeout)
+	defer cancel()
+	t, err := s.backend.Lookup(ctx, st.token)
+	if err != nil {
+		return statusOf(err) != http.StatusUnauthorized
+	}
+	return t.Events
 }
 
 // pumpAWhile reports whether it stopped only because the token is due to be checked.

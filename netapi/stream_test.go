@@ -215,3 +215,14 @@ func TestStreamOutlastsTheMaster(t *testing.T) {
 	r.fire("back", 1)
 	c.wantLine("tag: back")
 }
+
+func TestLateGreetingDoesNotOutliveTheToken(t *testing.T) {
+	r := newRig(t, Config{Limits: Limits{TokenInterval: time.Hour}})
+	ws := r.socket("/ws/"+r.session, nil)
+	must(t, ws.err)
+	r.fake.with(func() { clear(r.fake.tokens) })
+	must(t, ws.Write(ws.ctx, websocket.MessageText, []byte(greeting)))
+	if _, message, err := ws.Read(ws.ctx); websocket.CloseStatus(err) != websocket.StatusPolicyViolation {
+		t.Errorf("got %q, %v", message, err)
+	}
+}

@@ -82,6 +82,9 @@ func (s *Server) feedSocket(r *request, st *stream, ws *websocket.Conn, greeted 
 	case <-time.After(s.cfg.IdleTimeout):
 		return websocket.StatusPolicyViolation, "no '" + greeting + "' came within idle_timeout"
 	}
+	if !s.stands(st) { // the greeting may have been long in coming
+		return websocket.StatusPolicyViolation, ended
+	}
 	sub, leave, err := s.subscribe(r, st)
 	if err != nil {
 		return websocket.StatusGoingAway, http.StatusText(statusOf(err))
