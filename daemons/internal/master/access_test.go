@@ -91,3 +91,13 @@ func TestCredentialsAreNeverKept(t *testing.T) {
 		t.Errorf("seen: %s", text)
 	}
 }
+
+// A client takes every return under its job's id for its own.
+func TestARestrictedUserCannotJoinAnothersJob(t *testing.T) {
+	r := newRig(t, "publisher_acl: {daemon: [test.ping]}")
+	r.minion("web")
+	own, others := r.ping(r.as("daemon")...).Map("load").Get("jid"), r.ping().Map("load").Get("jid")
+	r.want(errorName(r.ping(r.as("daemon", "jid", others)...)), "'AuthorizationError'")
+	r.want(r.ping(r.as("daemon", "jid", own)...).Map("load").Get("jid") == own, "True")
+	r.want(r.ping("jid", own).Map("load").Get("jid") == own, "True")
+}

@@ -182,9 +182,22 @@ func (m *master) saveJob(ctx context.Context, j *job, p published) error {
 		case !errors.Is(err, store.ErrExists):
 			return err
 		case chosen:
-			return nil // a resent request, or the next part of a batch; minions run a jid once
+			return m.mayContinue(ctx, j) // a resent request, or the next part of a batch; minions run a jid once
 		}
 	}
+}
+
+// mayContinue keeps a restricted caller from the id of another's job, whose
+// returns their client would take for its own, and whose record they would add to.
+func (m *master) mayContinue(ctx context.Context, j *job) error {
+	if !j.restricted {
+		return nil
+	}
+	stored, err := m.store.Job(ctx, j.jid)
+	if err == nil && stored.Load.Text("user") != j.user {
+		return fmt.Errorf("%w: the id %s belongs to another user's job", errNotAllowed, j.jid)
+	}
+	return err
 }
 
 func (m *master) send(j *job, p published) error {
