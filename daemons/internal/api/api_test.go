@@ -47,9 +47,9 @@ type standIn struct {
 	loads   []*value.Map // of the latest request
 }
 
-func newStandIn(t testing.TB) *standIn {
+func newStandIn(t testing.TB, rest ...string) *standIn {
 	cfg, err := load(t, `
-rest_cherrypy: {port: 1, disable_ssl: true}
+rest_cherrypy: {port: 1, disable_ssl: true, `+strings.Join(rest, ", ")+`}
 netapi_enable_clients: [local, local_async, local_batch, local_subset, runner, runner_async, wheel, wheel_async, ssh]
 external_auth: {sharedsecret: {ann: ['.*']}}
 sharedsecret: pw

@@ -26,7 +26,7 @@ func jsonCodec() netapi.Codec {
 }
 
 func yamlCodec() netapi.Codec {
-	return netapi.Codec{Decode: bounded(yaml.Load), Encode: func(v any) ([]byte, error) { return yaml.Dump(v, yaml.Options{Flow: yaml.FlowNever}) }}
+	return netapi.Codec{Decode: bounded(yaml.LoadUntrusted), Encode: func(v any) ([]byte, error) { return yaml.Dump(v, yaml.Options{Flow: yaml.FlowNever}) }}
 }
 
 func bounded(load func([]byte) (any, error)) func([]byte) (any, error) {

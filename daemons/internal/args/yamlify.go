@@ -20,7 +20,7 @@ func Yamlify(word string) any {
 		strings.Contains(word, "_") && strings.Trim(bare, "0123456789_") == "":
 		return word
 	}
-	v, err := yaml.Load([]byte(word))
+	v, err := yaml.LoadUntrusted([]byte(word))
 	if err != nil {
 		return word
 	}

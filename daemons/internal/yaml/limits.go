@@ -12,6 +12,8 @@ import (
 const (
 	maxAliased = 64 << 20
 	nodeCost   = 32
+	// untrustedGrowth bounds them by a multiple of the length of the text, too.
+	untrustedGrowth = 128
 )
 
 // extent is what a node amounts to with its aliases spelled out.
@@ -20,12 +22,13 @@ type extent struct{ size, height int }
 type checker struct {
 	anchors map[string]*extent // nil while the anchored node is still open
 	aliased int
+	limit   int // on aliased
 }
 
 // checkTree refuses a tree that is cyclic, too deep or too large once its
 // aliases are followed, so that later passes can recurse freely.
-func checkTree(root *syntax.Node) error {
-	c := checker{anchors: map[string]*extent{}}
+func checkTree(root *syntax.Node, limit int) error {
+	c := checker{anchors: map[string]*extent{}, limit: limit}
 	_, err := c.measure(root, 0)
 	return err
 }
@@ -41,6 +44,8 @@ func (c *checker) measure(n *syntax.Node, depth int) (extent, error) {
 		e = *anchored
 		if c.aliased += e.size; c.aliased > maxAliased {
 			return e, errorAt(n, "aliases expand to more than %d MiB", maxAliased>>20)
+		} else if c.aliased > c.limit {
+			return e, errorAt(n, "aliases make the document too large for its length")
 		}
 	case syntax.MappingNode, syntax.SequenceNode:
 		e.height = 1
