@@ -54,7 +54,11 @@ func (s *Server) needLiveToken(h handler) handler {
 
 // checkUser holds credentials that name a user to AllowUser.
 func (s *Server) checkUser(r *request, credentials *value.Map) error {
-	if user := value.Str(credentials.Get("username")); s.cfg.AllowUser != nil && !s.cfg.AllowUser(user, r.from()) {
+	user := value.Str(credentials.Get("username"))
+	if binary, ok := credentials.Get("username").([]byte); ok { // which a master may read as text
+		user = string(binary)
+	}
+	if s.cfg.AllowUser != nil && !s.cfg.AllowUser(user, r.from()) {
 		s.cfg.Log.Warn("Refused a user whom api_acl does not allow from there", "user", user[:min(len(user), 64)], "address", r.from())
 		return errNoSession
 	}

@@ -2,11 +2,23 @@ package api
 
 import (
 	"fmt"
+	"net/http"
 	"net/url"
 	"runtime"
 	"strings"
 	"testing"
 )
+
+// Binary data that is UTF-8 reaches Python's master as text.
+func TestANameInBinaryDoesNotEscapeItsAddresses(t *testing.T) {
+	m := newStandIn(t, "api_acl: {users: {bob: [10.0.0.2], '*': ['*']}}")
+	for _, path := range []string{"/login", "/token", "/run", "/keys"} {
+		w := m.post(path, "{eauth: sharedsecret, username: !!binary Ym9i, password: pw, client: wheel, fun: f, mid: m}")
+		if w.Code != http.StatusUnauthorized || len(m.loads) > 0 {
+			t.Errorf("%s: %d, and the master was sent %v", path, w.Code, m.loads)
+		}
+	}
+}
 
 func TestAStrangersAliasesTakeLittleMemory(t *testing.T) {
 	m, keys := newStandIn(t), "k"
