@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 
 	"github.com/brine/brine/daemons/internal/args"
 	"github.com/brine/brine/daemons/internal/client"
@@ -41,11 +42,15 @@ func (c *call) request() (client.Request, error) {
 		r.Fun = c.function()
 	}
 	r.Arg = value.NewList(args.Join(listOf(c.take("arg")), c.mapping("kwarg"))...)
+	var unused []string
 	for name, v := range c.low.All() {
 		// Salt takes any field here, and clients send some that it has no use for.
-		if v != nil && !r.Options.Has(name) && name != "full_return" && c.fault == nil {
-			c.Log.Warn("A field of a job has no effect", "field", fmt.Sprintf("%.64s", name))
+		if v != nil && !r.Options.Has(name) && name != "full_return" {
+			unused = append(unused, value.Str(name))
 		}
+	}
+	if len(unused) > 0 && c.fault == nil { // in one line, since the caller may be a stranger
+		c.Log.Warn("Some fields of a job have no effect", "fields", fmt.Sprintf("%.200s", strings.Join(unused, " ")))
 	}
 	return r, c.fault
 }

@@ -2,11 +2,14 @@ package api
 
 import (
 	"fmt"
+	"log/slog"
 	"net/http"
 	"net/url"
 	"runtime"
 	"strings"
 	"testing"
+
+	"github.com/brine/brine/framing/value"
 )
 
 // Binary data that is UTF-8 reaches Python's master as text.
@@ -39,5 +42,19 @@ func TestAStrangersAliasesTakeLittleMemory(t *testing.T) {
 		if used := after.TotalAlloc - before.TotalAlloc; used > 16<<20 {
 			t.Errorf("%s: %d bytes took %d MiB", name, len(body), used>>20)
 		}
+	}
+}
+
+func TestUnknownFieldsAreLoggedInOneLine(t *testing.T) {
+	var log strings.Builder
+	c := &call{low: value.NewMap("tgt", "*", "fun", "f")}
+	c.Log = slog.New(slog.NewTextHandler(&log, nil))
+	for i := range 1000 {
+		c.low.Set(fmt.Sprint("field", i), 1)
+	}
+	_, err := c.request()
+	must(t, err)
+	if got := log.String(); !strings.Contains(got, "field0") || len(got) > 1000 {
+		t.Errorf("%d bytes were logged: %.200s", len(got), got)
 	}
 }
