@@ -30,6 +30,7 @@ type backend struct {
 	// A connection carries one command at a time. Checking a password and
 	// running the wheel can be slow, so neither holds up the rest.
 	quick, passwords, wheel channel.Requester
+	turns                   turns
 }
 
 func refuse(status int, format string, args ...any) error {
@@ -53,7 +54,7 @@ var passwordFields = []string{"eauth", "username", "password"}
 func (b *backend) Login(ctx context.Context, credentials *value.Map) (netapi.Token, error) {
 	load := pick(credentials, passwordFields...)
 	load.Update(pick(credentials, "token_expire"))
-	data, err := b.command(ctx, b.passwords, "mk_token", load)
+	data, err := b.command(ctx, b.withPassword(load), "mk_token", load)
 	if err != nil {
 		return netapi.Token{}, err
 	}

@@ -61,7 +61,7 @@ func (b *backend) newCall(low *value.Map) *call {
 		Timeout: b.cfg.Timeout, GatherTimeout: b.cfg.GatherJobTimeout, Log: b.log,
 	}}
 	if c.Credentials.Len() == 0 {
-		c.Conn, c.Credentials = b.passwords, pick(low, passwordFields...)
+		c.Conn, c.Credentials = b.withPassword(low), pick(low, passwordFields...)
 	}
 	c.Listen = func(context.Context) (*event.Listener, error) {
 		c.interest = new(interest)
