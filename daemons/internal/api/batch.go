@@ -6,26 +6,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/brine/brine/daemons/internal/client"
 	"github.com/brine/brine/framing/value"
 )
-
-// A batch runs one job on a few minions at a time.
-type batch struct {
-	*call
-	request       client.Request
-	rest          time.Duration // of a slot, after each return
-	failhard, raw bool
-
-	job   *client.Job
-	queue []string
-	// Each of size slots is active, resting or free.
-	size    int
-	active  map[string]bool
-	resting []time.Time // when each comes free, in order
-}
 
 // batchSize reads a count or a percentage, and returns what it comes to for so many minions.
 func (c *call) batchSize() func(minions int) int {
@@ -47,9 +31,10 @@ func (c *call) batchSize() func(minions int) int {
 }
 
 func (c *call) localBatch(ctx context.Context) ([]any, error) {
-	b := &batch{call: c, rest: c.seconds("batch_wait"), raw: c.flag("raw"), failhard: c.b.cfg.Opts.Bool("failhard"), active: map[string]bool{}}
+	b := &client.Batch{Start: c.start, Rest: c.seconds("batch_wait")}
+	raw, failhard := c.flag("raw"), c.b.cfg.Opts.Bool("failhard")
 	if c.low.Has("failhard") {
-		b.failhard = c.flag("failhard")
+		failhard = c.flag("failhard")
 	}
 	size := c.batchSize()
 	r, err := c.request()
@@ -58,90 +43,46 @@ func (c *call) localBatch(ctx context.Context) ([]any, error) {
 	}
 	err = c.gather(ctx, client.Request{Target: r.Target, Fun: "test.ping", Timeout: r.Timeout, GatherTimeout: r.GatherTimeout}, func(_ string, ret client.Return) {
 		if ret.Load != nil {
-			b.queue = append(b.queue, ret.Minion)
+			b.Queue = append(b.Queue, ret.Minion)
 		}
 	})
 	if err != nil && !errors.Is(err, client.ErrNoMinions) {
 		return nil, err
 	}
-	slices.Sort(b.queue)
-	b.request, b.size = r, size(len(b.queue))
-	results, err := b.run(ctx)
-	if b.job != nil {
-		b.job.Close()
-		if err != nil {
-			c.Log.Warn("A batch was cut short", "jid", b.job.JID, "minions_not_run", len(b.queue), "error", err)
-		}
+	slices.Sort(b.Queue)
+	b.Request, b.Size = r, size(len(b.Queue))
+	defer b.Close()
+	results, err := runBatch(ctx, b, raw, failhard)
+	if err != nil && b.Job != nil {
+		c.Log.Warn("A batch was cut short", "jid", b.Job.JID, "minions_not_run", len(b.Queue), "error", err)
 	}
 	return results, err
 }
 
-func (b *batch) run(ctx context.Context) (results []any, err error) {
-	for len(b.queue)+len(b.active) > 0 {
-		if err := b.fill(ctx); err != nil {
+func runBatch(ctx context.Context, b *client.Batch, raw, failhard bool) (results []any, err error) {
+	for halt := false; !halt && !b.Done(); {
+		if err := b.Fill(ctx); err != nil {
 			return nil, err
 		}
-		ret, err := b.next(ctx)
-		if errors.Is(err, client.ErrNotYet) || err == nil && !b.active[ret.Minion] {
-			continue
-		} else if err != nil {
+		returns, err := b.Collect(ctx)
+		if err != nil {
 			return nil, err
 		}
-		delete(b.active, ret.Minion)
-		b.resting = append(b.resting, time.Now().Add(b.rest))
-		if results = append(results, b.result(ret)); b.failhard && (ret.Load == nil || ret.Retcode() != 0) {
-			break
+		for _, ret := range returns {
+			results = append(results, batchResult(b.Job.JID, ret, raw))
 		}
+		halt = failhard && slices.ContainsFunc(returns, client.Return.Failed)
 	}
 	return results, nil
 }
 
-// fill sends the job to as many more minions as there are free slots.
-func (b *batch) fill(ctx context.Context) (err error) {
-	b.resting = slices.DeleteFunc(b.resting, func(t time.Time) bool { return time.Until(t) <= 0 })
-	next := b.queue[:min(b.size-len(b.active)-len(b.resting), len(b.queue))]
+// batchResult gives Salt's shapes, in which a minion that did not return has an empty map.
+func batchResult(jid string, ret client.Return, raw bool) *value.Map {
 	switch {
-	case len(next) == 0:
-	case b.job != nil:
-		err = b.job.Extend(ctx, next)
-	default:
-		b.request.Target = listed(next)
-		b.job, err = b.start(ctx, b.request)
-	}
-	if err != nil {
-		return err
-	}
-	for _, id := range next {
-		b.active[id] = true
-	}
-	b.queue = b.queue[len(next):]
-	return nil
-}
-
-// next waits for a return, or gives [client.ErrNotYet] when a slot comes free first.
-func (b *batch) next(ctx context.Context) (client.Return, error) {
-	wait := time.Hour
-	if len(b.resting) > 0 {
-		wait = time.Until(b.resting[0])
-	}
-	if len(b.active) > 0 {
-		return b.job.Poll(ctx, wait)
-	}
-	select {
-	case <-ctx.Done():
-		return client.Return{}, ctx.Err()
-	case <-time.After(wait):
-		return client.Return{}, client.ErrNotYet
-	}
-}
-
-// result gives Salt's shapes, in which a minion that did not return has an empty map.
-func (b *batch) result(ret client.Return) *value.Map {
-	switch {
-	case b.raw && ret.Load == nil:
+	case raw && ret.Load == nil:
 		return value.NewMap("data", value.NewMap("id", ret.Minion, "return", value.NewMap(), "retcode", 0))
-	case b.raw:
-		return value.NewMap("data", ret.Load, "tag", "salt/job/"+b.job.JID+"/ret/"+ret.Minion)
+	case raw:
+		return value.NewMap("data", ret.Load, "tag", "salt/job/"+jid+"/ret/"+ret.Minion)
 	case ret.Load == nil:
 		return value.NewMap(ret.Minion, value.NewMap())
 	}

@@ -4,8 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math/rand/v2"
-	"slices"
+	"math"
 	"strings"
 
 	"github.com/brine/brine/daemons/internal/args"
@@ -119,23 +118,8 @@ func (c *call) localSubset(ctx context.Context) ([]any, error) {
 	if err != nil {
 		return nil, err
 	}
-	var able []string
-	funs := listOf(r.Fun)
-	probe := client.Request{Target: r.Target, Fun: "sys.list_functions", Arg: value.NewList(funs...), Timeout: r.Timeout, GatherTimeout: r.GatherTimeout}
-	err = c.gather(ctx, probe, func(_ string, ret client.Return) {
-		has := ret.Load.Strings("return")
-		if !slices.ContainsFunc(funs, func(fun any) bool { return !slices.Contains(has, value.Str(fun)) }) {
-			able = append(able, ret.Minion)
-		}
-	})
-	if err != nil || len(able) == 0 {
-		return nil, cmp.Or(err, client.ErrNoMinions)
+	if r.Target, err = client.Subset(ctx, c.start, r, int(min(max(size, 1), math.MaxInt32))); err != nil {
+		return nil, err
 	}
-	rand.Shuffle(len(able), func(i, j int) { able[i], able[j] = able[j], able[i] })
-	r.Target = listed(able[:int(min(max(size, 1), float64(len(able))))])
 	return c.collect(ctx, r, full)
-}
-
-func listed(minions []string) roster.Target {
-	return roster.Target{Expr: value.Of(minions), Type: "list"}
 }

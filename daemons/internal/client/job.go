@@ -38,6 +38,9 @@ func (r Return) Retcode() int {
 	return int(code)
 }
 
+// Failed reports whether the minion did not return, or returned a failure.
+func (r Return) Failed() bool { return r.Load == nil || r.Retcode() != 0 }
+
 // A Job follows a published job. One goroutine may use it, and must Close it.
 type Job struct {
 	Published

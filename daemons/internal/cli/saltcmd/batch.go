@@ -8,17 +8,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/brine/brine/daemons/internal/client"
 	"github.com/brine/brine/daemons/internal/daemon"
-	"github.com/brine/brine/daemons/internal/roster"
 	"github.com/brine/brine/framing/value"
 )
-
-// gatherWindow is how long more returns are awaited after one, so that slots
-// which come free together are filled by one publish.
-const gatherWindow = 20 * time.Millisecond
 
 // batchSize is the value of a flag: a count, or a percentage of the minions.
 type batchSize struct {
@@ -128,103 +122,33 @@ func (c *command) inBatches(ctx context.Context, r client.Request, notes io.Writ
 		return false, err
 	}
 	slices.Sort(queue)
-	b := &batchRun{command: c, request: r, notes: notes, queue: queue, size: c.batch.of(len(queue)), active: map[string]bool{}}
-	defer func() {
-		if b.job != nil {
-			b.job.Close()
-		}
-	}()
-	return true, b.run(ctx, take)
+	b := &client.Batch{
+		Start: c.start, Request: r, Queue: queue, Size: c.batch.of(len(queue)), Rest: client.Seconds(c.batchWait),
+		Sending: func(next []string) { fmt.Fprintf(notes, "\nExecuting run on %s\n\n", value.Repr(value.Of(next))) },
+	}
+	defer b.Close()
+	return true, c.drive(ctx, b, take)
 }
 
-type batchRun struct {
-	*command
-	request client.Request
-	notes   io.Writer
-	job     *client.Job
-
-	// Each of size slots is active, resting or free.
-	size    int
-	queue   []string
-	active  map[string]bool
-	resting []time.Time // when each comes free, in order
-}
-
-func (b *batchRun) run(ctx context.Context, take func(client.Return) error) (err error) {
+func (c *command) drive(ctx context.Context, b *client.Batch, take func(client.Return) error) (err error) {
 	var returns []client.Return
 	for {
-		halt := (b.failhard || b.cfg.Opts.Bool("failhard")) &&
-			slices.ContainsFunc(returns, func(ret client.Return) bool { return ret.Load == nil || ret.Retcode() != 0 })
+		halt := (c.failhard || c.cfg.Opts.Bool("failhard")) && slices.ContainsFunc(returns, client.Return.Failed)
 		if err == nil && !halt {
-			err = b.fill(ctx)
+			err = b.Fill(ctx)
 		}
 		for _, ret := range returns {
 			err = errors.Join(err, take(ret))
 		}
 		if halt {
-			b.log.Error("Batch run stopped due to failhard")
+			c.log.Error("Batch run stopped due to failhard")
 		}
-		if err != nil && len(b.queue) > 0 {
-			fmt.Fprintln(b.stderr, "Minions still to run:", strings.Join(b.queue, " "))
+		if err != nil && len(b.Queue) > 0 {
+			fmt.Fprintln(c.stderr, "Minions still to run:", strings.Join(b.Queue, " "))
 		}
-		if err != nil || halt || len(b.active)+len(b.queue) == 0 {
+		if err != nil || halt || b.Done() {
 			return err
 		}
-		returns, err = b.collect(ctx)
+		returns, err = b.Collect(ctx)
 	}
-}
-
-// fill sends the job to as many more minions as there are free slots.
-func (b *batchRun) fill(ctx context.Context) (err error) {
-	b.resting = slices.DeleteFunc(b.resting, func(t time.Time) bool { return time.Until(t) <= 0 })
-	next := b.queue[:min(b.size-len(b.active)-len(b.resting), len(b.queue))]
-	if len(next) == 0 {
-		return nil
-	}
-	fmt.Fprintf(b.notes, "\nExecuting run on %s\n\n", value.Repr(value.Of(next)))
-	if b.job != nil {
-		err = b.job.Extend(ctx, next)
-	} else {
-		b.request.Target = roster.Target{Expr: value.Of(next), Type: "list"}
-		b.job, err = b.start(ctx, b.request)
-	}
-	if err != nil {
-		return err
-	}
-	b.queue = b.queue[len(next):]
-	for _, id := range next {
-		b.active[id] = true
-	}
-	return nil
-}
-
-// collect waits for some returns, or for a resting slot to come free.
-func (b *batchRun) collect(ctx context.Context) (returns []client.Return, err error) {
-	until := time.Now().Add(time.Hour)
-	if len(b.resting) > 0 {
-		until = b.resting[0]
-	}
-	if len(b.active) == 0 {
-		select {
-		case <-ctx.Done():
-		case <-time.After(time.Until(until)):
-		}
-		return nil, ctx.Err()
-	}
-	for len(b.active) > 0 {
-		ret, err := b.job.Poll(ctx, time.Until(until))
-		if errors.Is(err, client.ErrNotYet) {
-			break
-		} else if err != nil {
-			return returns, err
-		}
-		if returns = append(returns, ret); len(returns) == 1 {
-			until = time.Now().Add(gatherWindow)
-		}
-		if b.active[ret.Minion] {
-			delete(b.active, ret.Minion)
-			b.resting = append(b.resting, time.Now().Add(client.Seconds(b.batchWait)))
-		}
-	}
-	return returns, nil
 }

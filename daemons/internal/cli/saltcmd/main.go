@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"math/rand/v2"
-	"slices"
 
 	"github.com/brine/brine/daemons/internal/cli"
 	"github.com/brine/brine/daemons/internal/client"
@@ -98,7 +96,7 @@ func (c *command) run(ctx context.Context, r client.Request) (code int, err erro
 		}
 	}
 	if c.subset > 0 {
-		if r.Target, err = c.pickSubset(ctx, r); err != nil {
+		if r.Target, err = client.Subset(ctx, c.client.Start, r, c.subset); err != nil {
 			return 0, err
 		}
 	}
@@ -123,34 +121,6 @@ func (c *command) previewTarget(ctx context.Context, t roster.Target) (int, erro
 		return 0, err
 	}
 	return c.printWhole(value.Of(minions), "")
-}
-
-// pickSubset returns a random choice among the minions that answer and have the functions.
-func (c *command) pickSubset(ctx context.Context, r client.Request) (roster.Target, error) {
-	funs, compound := value.Items(r.Fun)
-	if !compound {
-		funs = []any{r.Fun}
-	}
-	job, err := c.client.Start(ctx, client.Request{Target: r.Target, Fun: "sys.list_functions", Arg: value.NewList(funs...), Timeout: r.Timeout})
-	if err != nil {
-		return roster.Target{}, err
-	}
-	defer job.Close()
-	var able []string
-	for ret, err := range job.Returns(ctx) {
-		if err != nil {
-			return roster.Target{}, err
-		}
-		has := ret.Load.Strings("return")
-		if !slices.ContainsFunc(funs, func(fun any) bool { return !slices.Contains(has, value.Str(fun)) }) {
-			able = append(able, ret.Minion)
-		}
-	}
-	if len(able) == 0 {
-		return roster.Target{}, client.ErrNoMinions
-	}
-	rand.Shuffle(len(able), func(i, j int) { able[i], able[j] = able[j], able[i] })
-	return roster.Target{Expr: value.Of(able[:min(c.subset, len(able))]), Type: "list"}, nil
 }
 
 // printWhole prints a command's only result. An empty one is a failure.
