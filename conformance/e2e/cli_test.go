@@ -22,7 +22,7 @@ type console struct {
 	*fleettest.Fleet
 	t      *testing.T
 	master *fleet.Master
-	b      *fleet.Minion
+	a, b   *fleet.Minion
 }
 
 func newConsole(t *testing.T, transport fleet.Transport) console {
@@ -31,7 +31,7 @@ func newConsole(t *testing.T, transport fleet.Transport) console {
 	quick := fleet.Config{"recon_default": 50, "recon_max": 200, "random_reauth_delay": 0}
 	a, b := f.StartMinion(m, brine, "a", quick), f.StartMinion(m, brine, "b", quick)
 	fleettest.Check(t, m.WaitPing(t.Context(), a, b))
-	return console{f, t, m, b}
+	return console{f, t, m, a, b}
 }
 
 func (c console) command(line string) fleet.Command {
@@ -139,6 +139,8 @@ func TestSaltOutlastsAMasterRestartAndNamesItsJobWhenInterrupted(t *testing.T) {
 		t.Errorf("salt printed %s", out)
 	}
 
+	// A minion may deliver its return before it has subscribed again.
+	fleettest.Check(t, c.master.WaitPing(t.Context(), c.a, c.b))
 	script, started, open = c.gate("interrupt")
 	p, interrupted := c.begin("salt|a|cmd.run|" + script + "|-t|60")
 	started()
