@@ -253,7 +253,15 @@ func (x *mix) checkKeyDeletion(t *testing.T) {
 	before := len(x.Seen())
 	x.key("-d", gone.ID)
 	x.Wait(t, "salt/key", "act", "delete", "id", gone.ID)
-	x.Wait(t, "key", "rotate_aes_key", true)
+	// An earlier event does not count: 3006 also rotates each publish_session.
+	fleettest.Check(t, x.master.Wait(t.Context(), "a new shared key", func(context.Context) error {
+		for _, e := range x.Seen()[before:] {
+			if e.Tag == "key" && e.Data.Bool("rotate_aes_key") {
+				return nil
+			}
+		}
+		return errors.New("none was announced")
+	}))
 	x.Reach(t, x.minions...)
 	signedIn := map[string]bool{}
 	for _, e := range x.Seen()[before:] {
