@@ -2,6 +2,8 @@ package netapi
 
 import (
 	"fmt"
+	"io"
+	"net"
 	"strings"
 	"testing"
 	"time"
@@ -47,6 +49,17 @@ func TestConcurrentJobsAndHangingUp(t *testing.T) {
 	}
 	eventually(t, "all is freed", func() bool { return r.userJobs.inUse()+r.guestJobs.inUse()+r.conns.count() == 0 })
 	r.call("GET /jobs", "", auth).want(200)
+}
+
+func TestCallerThatClosesItsHalfGetsNoAnswer(t *testing.T) {
+	r := newRig(t, Config{})
+	c := r.dial().send("POST /run", hang)
+	eventually(t, "it is at work", func() bool { return r.guestJobs.inUse() == 1 })
+	must(t, c.Conn.(*net.TCPConn).CloseWrite())
+	if got, _ := io.ReadAll(c.in); len(got) > 0 {
+		t.Errorf("it was told %q", got)
+	}
+	eventually(t, "all is freed", func() bool { return r.guestJobs.inUse()+r.conns.count() == 0 })
 }
 
 func TestConnections(t *testing.T) {

@@ -54,6 +54,9 @@ func (s *Server) fail(r *request, err error) {
 	}
 	if r.Request.Context().Err() != nil {
 		r.Status(statusGone)
+		if c := connOf(r.Request.Context()); c != nil {
+			c.cut() // a caller that has closed only its own half could still read that status
+		}
 		return
 	}
 	s.cfg.Log.Error("A request failed", "route", r.FullPath(), "error", err)
