@@ -79,6 +79,8 @@ type Minion struct {
 	MinionKeys
 	MinionGrains
 	MinionJobs
+	MasterStates
+	FileServer
 }
 
 // LoadMaster reads dir/master and the files it includes. An empty dir means

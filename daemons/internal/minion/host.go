@@ -7,9 +7,12 @@ import (
 	"sync/atomic"
 
 	"github.com/brine/brine/core/proc"
+	"github.com/brine/brine/daemons/internal/catalog"
 	"github.com/brine/brine/daemons/internal/config"
+	"github.com/brine/brine/daemons/internal/fileclient"
 	"github.com/brine/brine/daemons/internal/grains"
 	"github.com/brine/brine/daemons/internal/modules"
+	"github.com/brine/brine/daemons/internal/render"
 	"github.com/brine/brine/daemons/internal/scope"
 	"github.com/brine/brine/framing/value"
 )
@@ -34,21 +37,25 @@ func newHost(ctx context.Context, s *scope.Scope, cfg *config.Minion, log *slog.
 	h := &host{cfg: cfg, log: log, grains: grains.New(grains.Config{Opts: cfg.Opts, ConfigDir: cfg.ConfigDir, Log: log})}
 	h.env = &modules.Env{
 		Opts: cfg.Opts, ConfigDir: cfg.ConfigDir, Log: log,
-		Funcs:  modules.NewTable().Filter(cfg.DisableModules, cfg.WhitelistModules),
+		Funcs:  catalog.Functions().Filter(cfg.DisableModules, cfg.WhitelistModules),
 		Grains: h.grains, RefreshGrains: h.refreshGrains, Pillar: h.pillar.Load,
 		Background: proc.NewBackground(maxBackground),
 	}
 	s.Defer(h.env.Background.Close)
 	h.env.RefreshPillar = h.refreshPillar
+	var err error
+	if h.env.Renderer, err = render.FromConfig(&cfg.Common, log); err != nil {
+		return nil, err
+	}
 	if !withMaster {
 		h.useLocalPillar(ctx)
-		return h, nil
+		h.env.Files, err = fileclient.Local(&cfg.Common, &cfg.FileServer, log)
+		return h, err
 	}
 	var autosign *value.Map
 	if len(cfg.AutosignGrains) > 0 {
 		autosign = h.someGrains(ctx, cfg.AutosignGrains)
 	}
-	var err error
 	if h.master, err = newUplink(cfg, autosign); err != nil {
 		return nil, err
 	}
@@ -57,6 +64,7 @@ func newHost(ctx context.Context, s *scope.Scope, cfg *config.Minion, log *slog.
 	h.env.Master = func(ctx context.Context, cmd string, load *value.Map) (any, error) {
 		return h.master.request(ctx, h.master.Call, cmd, load)
 	}
+	h.env.Files = fileclient.New(h.env.Master, cfg.CacheDir)
 	return h, nil
 }
 

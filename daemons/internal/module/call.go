@@ -32,6 +32,10 @@ func Job(ctx context.Context) *value.Map {
 	return nil
 }
 
+// Inner returns the context for work that a function does for its own ends: it
+// has no Job, and its return code is dropped.
+func Inner(ctx context.Context) context.Context { return context.WithValue(ctx, frameKey{}, &frame{}) }
+
 // SetRetcode sets the return code of the running function's result.
 func SetRetcode(ctx context.Context, code int) {
 	if f, ok := ctx.Value(frameKey{}).(*frame); ok {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/brine/brine/core/proc"
 	"github.com/brine/brine/daemons/internal/data"
+	"github.com/brine/brine/daemons/internal/hostfile"
 	"github.com/brine/brine/daemons/internal/logging"
 	"github.com/brine/brine/daemons/internal/module"
 	"github.com/brine/brine/daemons/internal/pyre"
@@ -109,6 +110,10 @@ func prepareCommand(ctx context.Context, env *Env, a *cmdArgs) (c proc.Cmd, err 
 	if c.Umask, err = parseUmask(a.Umask); err != nil {
 		return c, err
 	}
+	if mask, ok := hostfile.OwnUmask(ctx); ok && c.Umask == nil {
+		c.Umask = &mask
+	}
+	a.Runas = cmp.Or(a.Runas, runasOf(ctx))
 	if c.Timeout, err = duration("timeout", a.Timeout.Value); err != nil {
 		return c, err
 	}

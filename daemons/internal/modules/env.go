@@ -10,7 +10,9 @@ import (
 	"log/slog"
 
 	"github.com/brine/brine/core/proc"
+	"github.com/brine/brine/daemons/internal/fileclient"
 	"github.com/brine/brine/daemons/internal/module"
+	"github.com/brine/brine/daemons/internal/render"
 	"github.com/brine/brine/framing/value"
 )
 
@@ -42,9 +44,15 @@ type Env struct {
 	// Master sends an authenticated request. The host adds cmd, id and tok.
 	Master func(ctx context.Context, cmd string, load *value.Map) (any, error)
 
+	// Files gets the files of salt://, and Renderer renders them; see Template.
+	Files    *fileclient.Client
+	Renderer *render.Renderer
+
 	Jobs Jobs
 	// Background owns the commands of cmd.run_bg. The host closes it.
 	Background *proc.Background
+
+	scratch *scratch // nil outside a state run
 }
 
 // Table is a table of execution functions.

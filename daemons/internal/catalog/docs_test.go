@@ -1,11 +1,16 @@
-package modules
+package catalog
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"strings"
 	"testing"
+
+	"github.com/brine/brine/daemons/internal/modules"
 )
+
+var update = flag.Bool("update", false, "rewrite the generated pages")
 
 const functionsPage = "../../../docs/functions.md"
 
@@ -17,10 +22,10 @@ This page lists every function that a job, ` + "`salt-call`" + ` or a template c
 Arguments have Salt's names and positions. One marked "not supported" keeps its position, and any value but its default is an error.
 An unknown keyword argument is an error too, unless the function takes ` + "`**kwargs`" + `.
 
-To generate this page, run ` + "`go test ./daemons/internal/modules -run TestFunctionsPageIsCurrent -update`" + `.
+To generate this page, run ` + "`go test ./daemons/internal/catalog -run TestFunctionsPageIsCurrent -update`" + `.
 `
 
-func renderFunctions(table *Table) string {
+func renderFunctions(table *modules.Table) string {
 	var b strings.Builder
 	b.WriteString(functionsIntro)
 	current := ""
@@ -60,13 +65,13 @@ func renderFunctions(table *Table) string {
 }
 
 func TestFunctionsPageIsCurrent(t *testing.T) {
-	want := renderFunctions(NewTable())
+	want := renderFunctions(Functions())
 	if *update {
 		if err := os.WriteFile(functionsPage, []byte(want), 0o644); err != nil {
 			t.Fatal(err)
 		}
 	}
-	if string(must(os.ReadFile(functionsPage))) != want {
+	if got, err := os.ReadFile(functionsPage); err != nil || string(got) != want {
 		t.Errorf("%s is stale; run this test with -update", functionsPage)
 	}
 }

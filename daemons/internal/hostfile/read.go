@@ -1,0 +1,94 @@
+package hostfile
+
+import (
+	"cmp"
+	"context"
+	"crypto/md5"
+	"crypto/sha1"
+	"crypto/sha256"
+	"crypto/sha512"
+	"encoding/hex"
+	"fmt"
+	"hash"
+	"io"
+	"os"
+	"syscall"
+)
+
+// MaxText bounds a file that is edited or compared in memory.
+const MaxText = 32 << 20
+
+// Open opens a regular file. It refuses pipes and devices, which could hold a job for ever.
+func Open(path string) (*os.File, error) {
+	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
+	if err != nil {
+		return nil, err
+	}
+	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
+		f.Close()
+		return nil, cmp.Or(err, fmt.Errorf("%s is not a regular file", path))
+	}
+	return f, nil
+}
+
+// Read returns the content of a regular file of at most limit bytes.
+func Read(path string, limit int) ([]byte, error) {
+	f, err := Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	content, err := io.ReadAll(io.LimitReader(f, int64(limit)+1))
+	if len(content) > limit {
+		return nil, fmt.Errorf("%s is larger than %d bytes", path, limit)
+	}
+	return content, err
+}
+
+// Copy is io.Copy that stops when ctx ends.
+func Copy(ctx context.Context, w io.Writer, r io.Reader) error {
+	_, err := io.Copy(w, cancellable{ctx, r})
+	return err
+}
+
+type cancellable struct {
+	ctx context.Context
+	r   io.Reader
+}
+
+func (c cancellable) Read(p []byte) (int, error) {
+	if err := c.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return c.r.Read(p)
+}
+
+// Sum is a hash, with Salt's name for its kind.
+type Sum struct{ Type, Hex string }
+
+var hashes = map[string]func() hash.Hash{
+	"md5": md5.New, "sha1": sha1.New, "sha224": sha256.New224, "sha256": sha256.New, "sha384": sha512.New384, "sha512": sha512.New,
+}
+
+// NewHash returns a hash of the kind that Salt calls name.
+func NewHash(name string) (hash.Hash, error) {
+	if start := hashes[name]; start != nil {
+		return start(), nil
+	}
+	return nil, fmt.Errorf("the hash type %q is none of md5, sha1, sha224, sha256, sha384 and sha512", name)
+}
+
+// Hash hashes a regular file.
+func Hash(ctx context.Context, path, kind string) (Sum, error) {
+	h, err := NewHash(kind)
+	if err != nil {
+		return Sum{}, err
+	}
+	f, err := Open(path)
+	if err != nil {
+		return Sum{}, err
+	}
+	defer f.Close()
+	err = Copy(ctx, h, f)
+	return Sum{kind, hex.EncodeToString(h.Sum(nil))}, err
+}

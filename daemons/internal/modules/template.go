@@ -1,0 +1,32 @@
+package modules
+
+import (
+	"context"
+
+	"github.com/brine/brine/daemons/internal/fileclient"
+	"github.com/brine/brine/daemons/internal/render"
+	"github.com/brine/brine/framing/value"
+)
+
+// Template returns the input with which Renderer renders a file as a minion
+// does: with its grains, pillar, opts and functions, and imports from saltenv.
+// The caller may add to Vars, and set SLS and Pipeline.
+func (e *Env) Template(ctx context.Context, saltenv, name string, source []byte) (render.Input, error) {
+	if e.Renderer == nil || e.Files == nil {
+		return render.Input{}, lacks("a minion's renderer and file client")
+	}
+	return render.Input{
+		Name: name, Source: source, Saltenv: saltenv,
+		Vars: value.NewMap("grains", e.Grains.All(ctx), "pillar", e.pillar(), "opts", e.Opts),
+		Loader: func(ctx context.Context, name string) ([]byte, error) {
+			return e.Files.Read(ctx, fileclient.Ref{Saltenv: saltenv, Path: name})
+		},
+		Call: func(ctx context.Context, fun string, args []any, kwargs *value.Map) (any, error) {
+			return e.Funcs.Call(ctx, e, fun, args, kwargs)
+		},
+		HasFunc: func(fun string) bool {
+			_, ok := e.Funcs.Lookup(fun)
+			return ok
+		},
+	}, nil
+}

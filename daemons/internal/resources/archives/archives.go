@@ -1,0 +1,18 @@
+// Package archives manages the content of tar and zip archives.
+package archives
+
+import (
+	"github.com/brine/brine/daemons/internal/module"
+	"github.com/brine/brine/daemons/internal/modules"
+	"github.com/brine/brine/daemons/internal/state"
+)
+
+// Functions returns the execution modules.
+func Functions() []module.Module[*modules.Env] {
+	return nil
+}
+
+// States returns the state modules.
+func States() []state.Module {
+	return nil
+}

@@ -1,0 +1,88 @@
+package state
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/brine/brine/daemons/internal/module"
+	"github.com/brine/brine/daemons/internal/modules"
+	"github.com/brine/brine/framing/value"
+)
+
+// Call is what a state function is given besides its arguments.
+type Call struct {
+	*modules.Env // of this run, with its pillar and options
+	States       *Table
+	// Low is the state's chunk, with __id__, __sls__, __env__ and its requisites.
+	// It must not be changed.
+	Low *value.Map
+	// Test says that the plan will not be applied. It is for wording, and for
+	// excusing the lack of what an earlier state would have made.
+	Test bool
+}
+
+// Saltenv returns the environment that the state's files come from.
+func (c *Call) Saltenv() string {
+	for _, key := range []string{"saltenv", "__env__"} {
+		if v := c.Low.Get(key); value.Truthy(v) {
+			return value.Str(v)
+		}
+	}
+	return "base"
+}
+
+// engineKeys are the keys of a chunk that are meant for the engine, besides
+// those that begin with two underscores.
+var engineKeys = strings.Fields(`state fun order saltenv test aggregate beacon check_cmd cmd_opts_exclude creates failhard fire_event
+	listen listen_in no_log onchanges onchanges_any onchanges_in onfail onfail_all onfail_any onfail_in onfail_stop onlyif parallel
+	prereq prereq_in prerequired reload_grains reload_modules reload_pillar force_reload_modules require require_any require_in retry
+	runas runas_password umask unless use use_in watch watch_any watch_in name_order`)
+
+// Plan asks a state function for its plan. args is a chunk, or just arguments.
+// The function gets a key that is meant for the engine only if it declares it.
+func (c *Call) Plan(ctx context.Context, fun string, args *value.Map) (Plan, error) {
+	kwargs := value.MakeMap(args.Len())
+	if f, ok := c.States.Lookup(fun); ok {
+		for key, v := range args.All() {
+			name := value.Str(key)
+			ours := strings.HasPrefix(name, "__") || slices.Contains(engineKeys, name)
+			if !ours || slices.ContainsFunc(f.Params, func(p module.Param) bool { return p.Name == name }) {
+				kwargs.Set(key, value.Clone(v))
+			}
+		}
+	}
+	in := &invocation{call: c}
+	_, err := c.States.Call(ctx, in, fun, nil, kwargs)
+	return in.plan, err
+}
+
+// Carry applies a plan, unless this is a test run, and returns the result.
+func (c *Call) Carry(ctx context.Context, plan Plan) (Result, error) {
+	if plan.Apply == nil {
+		return plan.Result, nil
+	}
+	if c.Test {
+		if plan.Outcome == Succeeded {
+			plan.Outcome = Pending
+		}
+		return plan.Result, nil
+	}
+	result, err := plan.Apply(ctx)
+	result.Warnings = slices.Concat(plan.Warnings, result.Warnings)
+	return result, err
+}
+
+// Run plans and carries out a state function. Only the engine and a plan's
+// Apply may call it.
+func (c *Call) Run(ctx context.Context, fun string, args *value.Map) Result {
+	plan, err := c.Plan(ctx, fun, args)
+	result := Result{Warnings: plan.Warnings}
+	if err == nil {
+		result, err = c.Carry(ctx, plan)
+	}
+	if err != nil {
+		result.Outcome, result.Comment = Failed, err.Error()
+	}
+	return result
+}
