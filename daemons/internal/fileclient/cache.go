@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"strings"
 
@@ -102,11 +101,7 @@ func (c *Client) download(ctx context.Context, r Ref, want hostfile.Sum, path st
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	attrs := hostfile.Attrs{UID: hostfile.Keep, GID: hostfile.Keep, Mode: 0o600}
-	return hostfile.Replace(ctx, path, attrs, func(w io.Writer) error {
+	return c.store(ctx, path, false, func(w io.Writer) error {
 		for loc := 0; ; {
 			load := r.load()
 			load.Set("loc", loc)

@@ -1,0 +1,52 @@
+package fileclient
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// store writes a copy under a name of its own and then moves it into place, so
+// that other runs see all of it or none.
+func (c *Client) store(_ context.Context, path string, durable bool, fill func(io.Writer) error) error {
+	dir := filepath.Join(c.cacheDir, "files")
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	f, err := os.CreateTemp(dir, ".brine-*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(f.Name())
+	if err = fill(f); err == nil && durable {
+		err = f.Sync()
+	}
+	if err := errors.Join(err, f.Close()); err != nil {
+		return err
+	}
+	move := func() error {
+		return errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.Rename(f.Name(), path))
+	}
+	if move() == nil {
+		return nil
+	}
+	c.makeWay(path)
+	return move()
+}
+
+// makeWay drops the copies from when path was a folder on the server, or one of
+// the folders above it a file.
+func (c *Client) makeWay(path string) {
+	if info, err := os.Lstat(path); err == nil && info.IsDir() {
+		_ = os.RemoveAll(path) // what stays is reported by the move
+	}
+	below := filepath.Clean(c.cacheDir) + "/"
+	for dir := filepath.Dir(path); strings.HasPrefix(dir, below); dir = filepath.Dir(dir) {
+		if info, err := os.Lstat(dir); err == nil && info.Mode().IsRegular() {
+			_ = os.Remove(dir)
+		}
+	}
+}
