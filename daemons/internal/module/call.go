@@ -43,6 +43,15 @@ func SetRetcode(ctx context.Context, code int) {
 	}
 }
 
+// Retcode returns what SetRetcode last set. With Inner and Forward it tells the
+// return code of one call.
+func Retcode(ctx context.Context) int {
+	if f, ok := ctx.Value(frameKey{}).(*frame); ok {
+		return int(f.retcode.Load())
+	}
+	return 0
+}
+
 // Result is the outcome of a job, as a minion reports it.
 type Result struct {
 	Return  any
