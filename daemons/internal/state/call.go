@@ -20,37 +20,55 @@ type Call struct {
 	// Test says that the plan will not be applied. It is for wording, and for
 	// excusing the lack of what an earlier state would have made.
 	Test bool
+	// Changed names the targets of watch that changed, each as "module: ID".
+	Changed []string
 }
 
 // Saltenv returns the environment that the state's files come from.
 func (c *Call) Saltenv() string {
 	for _, key := range []string{"saltenv", "__env__"} {
-		if v := c.Low.Get(key); value.Truthy(v) {
+		if v := c.Low.Get(key); value.Truthy(v) && (key == "__env__" || !c.Opts.Bool("lock_saltenv")) {
 			return value.Str(v)
 		}
 	}
 	return "base"
 }
 
-// engineKeys are the keys of a chunk that are meant for the engine, besides
-// those that begin with two underscores.
-var engineKeys = strings.Fields(`state fun order saltenv test aggregate beacon check_cmd cmd_opts_exclude creates failhard fire_event
-	listen listen_in no_log onchanges onchanges_any onchanges_in onfail onfail_all onfail_any onfail_in onfail_stop onlyif parallel
-	prereq prereq_in prerequired reload_grains reload_modules reload_pillar force_reload_modules require require_any require_in retry
-	runas runas_password umask unless use use_in watch watch_any watch_in name_order`)
+// ForEngine reports whether a key of a chunk is meant for the engine.
+func ForEngine(key string) bool {
+	switch key {
+	case "state", "fun", "order", "name_order", "saltenv", "test", "aggregate", "beacon", "failhard", "fire_event", "no_log",
+		"check_cmd", "cmd_opts_exclude", "creates", "onlyif", "unless", "parallel", "retry", "runas", "runas_password", "umask",
+		"reload_grains", "reload_modules", "reload_pillar", "force_reload_modules",
+		"listen", "listen_in", "onchanges", "onchanges_any", "onchanges_in", "onfail", "onfail_all", "onfail_any", "onfail_in",
+		"onfail_stop", "prereq", "prereq_in", "prerequired", "require", "require_any", "require_in", "use", "use_in",
+		"watch", "watch_any", "watch_in":
+		return true
+	}
+	return strings.HasPrefix(key, "__")
+}
 
 // Plan asks a state function for its plan. args is a chunk, or just arguments.
 // The function gets a key that is meant for the engine only if it declares it.
 func (c *Call) Plan(ctx context.Context, fun string, args *value.Map) (Plan, error) {
 	kwargs := value.MakeMap(args.Len())
+	var invalid []string
 	if f, ok := c.States.Lookup(fun); ok {
 		for key, v := range args.All() {
 			name := value.Str(key)
-			ours := strings.HasPrefix(name, "__") || slices.Contains(engineKeys, name)
-			if !ours || slices.ContainsFunc(f.Params, func(p module.Param) bool { return p.Name == name }) {
+			switch declared := slices.ContainsFunc(f.Params, func(p module.Param) bool { return p.Name == name }); {
+			case !declared && ForEngine(name):
+			case !declared && f.KwArgs == "":
+				invalid = append(invalid, "'"+name+"'")
+			default:
 				kwargs.Set(key, value.Clone(v))
 			}
 		}
+	}
+	if last := len(invalid) - 1; last == 0 {
+		return Plan{}, module.Invalidf("%s is an invalid keyword argument for '%s'", invalid[0], fun)
+	} else if last > 0 {
+		return Plan{}, module.Invalidf("%s and %s are invalid keyword arguments for '%s'", strings.Join(invalid[:last], ", "), invalid[last], fun)
 	}
 	in := &invocation{call: c}
 	_, err := c.States.Call(ctx, in, fun, nil, kwargs)

@@ -1,0 +1,197 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"runtime/debug"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/brine/brine/daemons/internal/hostfile"
+	"github.com/brine/brine/daemons/internal/module"
+	"github.com/brine/brine/daemons/internal/modules"
+	"github.com/brine/brine/daemons/internal/state"
+	"github.com/brine/brine/framing/value"
+)
+
+// caller calls state functions. Once its settings are loaded it does not
+// change, so parallel states share it.
+type caller struct {
+	Options
+	env, testEnv *modules.Env
+	states       *state.Table
+	disabled     []string   // globs of state functions
+	gates        *value.Map // global_state_conditions
+}
+
+func newCaller(env *modules.Env, states *state.Table, o Options) *caller {
+	testEnv := *env
+	testEnv.Opts = env.Opts.Copy()
+	testEnv.Opts.Set("test", true)
+	return &caller{Options: o, env: env, testEnv: &testEnv, states: states}
+}
+
+func (c *caller) loadSettings(ctx context.Context) {
+	const disabled = "state_runs_disabled"
+	c.disabled = c.env.Grains.Having(ctx, disabled).Strings(disabled)
+	c.gates = c.env.Opts.Map("global_state_conditions")
+	if c.env.Opts.Bool("state_aggregate") {
+		c.env.Log.Warn("state_aggregate is not supported: each state runs on its own")
+	}
+}
+
+// rehearse makes the test run of a prereq's target.
+func (c *caller) rehearse(ctx context.Context, low *value.Map) *outcome {
+	return c.once(ctx, &state.Call{Env: c.testEnv, States: c.states, Low: low, Test: true})
+}
+
+// perform runs a state, and then mod_watch if the verdict calls for it.
+func (c *caller) perform(ctx context.Context, low *value.Map, v verdict, changed []string) *outcome {
+	call := &state.Call{Env: c.env, States: c.states, Low: low, Changed: changed}
+	if c.Test || low.Bool("test") && !c.declares(low, "test") {
+		call.Env, call.Test = c.testEnv, true
+	}
+	o := c.retrying(ctx, call)
+	if v.unreacted {
+		o.fields.Set("comment", o.comment()+" mod_watch was not run because requisites were skipped by another state")
+	}
+	if !v.react || o.changed() || o.fields.Bool("skip_watch") || ctx.Err() != nil {
+		return o
+	}
+	call.Low = redirected(low, "mod_watch", "")
+	reaction := c.retrying(ctx, call)
+	reaction.calls += o.calls
+	return reaction
+}
+
+// declares reports whether a chunk's function takes an argument by name.
+func (c *caller) declares(low *value.Map, name string) bool {
+	f, ok := c.states.Lookup(functionOf(low))
+	return ok && slices.ContainsFunc(f.Params, func(p module.Param) bool { return p.Name == name })
+}
+
+// once calls a state function under the chunk's conditions, user and umask.
+func (c *caller) once(ctx context.Context, call *state.Call) (o *outcome) {
+	low, start := call.Low, time.Now()
+	if faults := c.faults(low); faults != nil {
+		return failure(low, strings.Join(faults, "\n")+"\n")
+	}
+	defer func() {
+		if p := recover(); p != nil {
+			c.env.Log.Error("A state panicked", "id", low.Get("__id__"), "stack", string(debug.Stack()))
+			o = failure(low, fmt.Sprint("An exception occurred in this state: ", p)).stamp(low, start)
+		}
+	}()
+	c.env.Log.Info("Running state", "id", low.Get("__id__"), "function", functionOf(low))
+	if user := low.Get("runas"); value.Truthy(user) {
+		ctx = modules.WithRunas(ctx, value.Str(user))
+	}
+	if mask, set, _ := umaskOf(low); set {
+		ctx = hostfile.WithUmask(ctx, mask)
+	}
+	checks := checker{env: call.Env, low: low}
+	o, err := checks.before(ctx)
+	if o == nil && err == nil {
+		o, err = c.invoke(ctx, call)
+	}
+	if err == nil && low.Get("check_cmd") != nil && !c.declares(low, "check_cmd") {
+		err = checks.after(ctx, o)
+	}
+	if err != nil {
+		if o == nil {
+			o = failure(low, "")
+		}
+		o.fields.Update(value.NewMap("result", false, "comment", err.Error()))
+	}
+	o.warn(append(checks.warnings, unheeded(low)...))
+	return o.stamp(low, start)
+}
+
+func (c *caller) invoke(ctx context.Context, call *state.Call) (*outcome, error) {
+	name := call.Low.Get("name")
+	if c.Mock {
+		return outcomeOf(name, state.Result{Comment: "Not called, mocked"}), nil
+	}
+	if open, err := c.gateOpen(ctx, call.Low); err != nil || !open {
+		return outcomeOf(name, state.Result{Outcome: state.Pending, Comment: "Failed to meet global state conditions. State not called."}), err
+	}
+	args, err := fillSlots(ctx, call.Env, call.Low)
+	if err != nil {
+		return nil, err
+	}
+	return outcomeOf(args.Get("name"), call.Run(ctx, functionOf(call.Low), args)), nil
+}
+
+// gateOpen reports whether the minion matches one of the global_state_conditions
+// that bear on a chunk, if any do.
+func (c *caller) gateOpen(ctx context.Context, low *value.Map) (bool, error) {
+	open := true
+	for which, targets := range c.gates.All() {
+		if which != "*" && which != low.Get("state") && which != functionOf(low) {
+			continue
+		}
+		for _, target := range listOf(targets) {
+			matched, err := c.env.Funcs.Call(ctx, c.env, "match.compound", []any{target}, nil)
+			if open = value.Truthy(matched); open || err != nil {
+				return open, err
+			}
+		}
+	}
+	return open, nil
+}
+
+// faults returns the reasons why a chunk cannot be called at all.
+func (c *caller) faults(low *value.Map) (faults []string) {
+	sls, inSLS := low.Lookup("__sls__")
+	if name := low.Get("name"); value.Truthy(name) && low.Text("name") == "" {
+		where := ""
+		if inSLS {
+			where = fmt.Sprintf("in SLS '%s' ", value.Str(sls))
+		}
+		faults = append(faults, fmt.Sprintf("ID '%s' %sis not formed as a string, but is a %s", value.Str(name), where, value.TypeName(name)))
+	}
+	if _, _, err := umaskOf(low); err != nil {
+		faults = append(faults, "Invalid umask: "+value.Str(low.Get("umask")))
+	}
+	fun := functionOf(low)
+	f, known := c.states.Lookup(fun)
+	switch {
+	case faults != nil:
+		return faults
+	case !known && inSLS:
+		return []string{fmt.Sprintf("State '%s' was not found in SLS '%s'", fun, value.Str(sls)), fmt.Sprintf("Reason: '%s' is not available.", fun)}
+	case !known:
+		return []string{fmt.Sprintf("Specified state '%s' was not found", fun)}
+	}
+	for _, p := range f.Params {
+		if p.Required && !low.Has(p.Name) {
+			faults = append(faults, fmt.Sprintf("Missing parameter %s for state %s", p.Name, fun))
+		}
+	}
+	return faults
+}
+
+// umaskOf reads the digits as octal, even if YAML has made a number of them.
+func umaskOf(low *value.Map) (mask int, set bool, err error) {
+	v := low.Get("umask")
+	if v == nil {
+		return 0, false, nil
+	}
+	n, err := strconv.ParseUint(strings.TrimPrefix(value.Str(v), "0o"), 8, 12)
+	return int(n & 0o777), err == nil, err
+}
+
+// unheeded warns of the arguments for the engine that had no effect.
+func unheeded(low *value.Map) (warnings []string) {
+	if low.Bool("aggregate") {
+		warnings = append(warnings, "'aggregate' is not supported by Brine, so this state ran on its own.")
+	}
+	for key, v := range low.All() {
+		if name, _ := key.(string); isInverted(name) && low.Text(name) != "" {
+			warnings = append(warnings, fmt.Sprintf("'%s: %s' had no effect, because it is not a list.", name, v))
+		}
+	}
+	return warnings
+}

@@ -1,0 +1,100 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/brine/brine/daemons/internal/pyre"
+	"github.com/brine/brine/framing/value"
+)
+
+// report records a result, and does what follows from it.
+func (r *run) report(ctx context.Context, s *step, o *outcome) {
+	if o.fields.Get("__state_ran__") != false && !o.withheld {
+		r.reload(ctx, s.low, o)
+	}
+	r.record(s, o)
+	if o.failed() {
+		r.env.Log.Error("State failed", "id", s.low.Get("__id__"), "function", functionOf(s.low), "comment", o.comment())
+	}
+	r.announce(ctx, s.low, o)
+	failhard, own := s.low.Lookup("failhard")
+	if !own {
+		failhard = r.env.Opts.Get("failhard")
+	}
+	if o.failed() && value.Truthy(failhard) && !r.Test {
+		r.halted = true
+	}
+}
+
+func (r *run) record(s *step, o *outcome) {
+	if s.number == 0 {
+		r.count += o.calls
+		s.number = r.count
+	}
+	if s.low.Bool("no_log") {
+		o.mask()
+	}
+	o.fields.Set("__run_num__", s.number-1)
+	r.results.Set(s.tag, o.fields)
+}
+
+// disabledBy returns the glob with which state.disable turned a chunk's function off.
+func (r *run) disabledBy(low *value.Map) string {
+	for _, glob := range r.disabled {
+		if pyre.Glob(glob, functionOf(low)) {
+			return glob
+		}
+	}
+	return ""
+}
+
+// reload refreshes what a chunk asks for. Modules are compiled in, so
+// reload_modules has nothing to do.
+func (r *run) reload(ctx context.Context, low *value.Map, o *outcome) {
+	refresh := func(key string, fn func(context.Context) error) {
+		if !low.Bool(key) || fn == nil {
+			return
+		}
+		if err := fn(ctx); err != nil {
+			o.warn([]string{key + " failed: " + err.Error()})
+		}
+	}
+	refresh("reload_grains", r.env.RefreshGrains)
+	refresh("reload_pillar", r.env.RefreshPillar)
+}
+
+// announce fires the event that fire_event or state_events asks for.
+func (r *run) announce(ctx context.Context, low *value.Map, o *outcome) {
+	asked := low.Get("fire_event")
+	if !value.Truthy(asked) && !r.env.Opts.Bool("state_events") || r.env.Opts.Bool("local") {
+		return
+	}
+	id, data := r.env.Opts.Text("id"), value.NewMap("ret", o.fields.Clone())
+	var tag string
+	if text, ok := asked.(string); ok {
+		tag = eventTag("salt/state_result", r.Jid, id, text)
+	} else if asked == true {
+		tag = eventTag("salt/state_result", r.Jid, id, value.Str(o.fields.Get("name")))
+	} else {
+		tag = eventTag("salt/job", r.Jid, "prog", id, value.Str(o.fields.Get("__run_num__")))
+		data.Set("len", r.total)
+	}
+	var err error
+	if r.env.Master != nil {
+		_, err = r.env.Master(ctx, "_minion_event", value.NewMap("tag", tag, "data", data, "pretag", nil, "jid", r.Jid))
+	} else if r.env.FireLocal != nil {
+		err = r.env.FireLocal(ctx, tag, data)
+	}
+	if err != nil {
+		r.env.Log.Warn("A state's event was not sent", "id", low.Get("__id__"), "error", err)
+	}
+}
+
+func eventTag(tag string, parts ...string) string {
+	for _, part := range parts {
+		if part != "" {
+			tag += "/" + part
+		}
+	}
+	return tag
+}
