@@ -31,10 +31,15 @@ func Local(common *config.Common, cfg *config.FileServer, log *slog.Logger) (*Cl
 	if err != nil {
 		return nil, err
 	}
+	return Of(server, common.CacheDir), nil
+}
+
+// Of returns a client of a file server that this process already has.
+func Of(server *fileserver.Server, cacheDir string) *Client {
 	commands := server.Commands()
 	return New(func(ctx context.Context, cmd string, load *value.Map) (any, error) {
 		return commands[cmd](ctx, load)
-	}, common.CacheDir), nil
+	}, cacheDir)
 }
 
 // Envs returns the names of the environments.

@@ -50,3 +50,8 @@ func (c *Client) makeWay(path string) {
 		}
 	}
 }
+
+// Clear removes every copy.
+func (c *Client) Clear() error {
+	return errors.Join(os.RemoveAll(filepath.Join(c.cacheDir, "files")), os.RemoveAll(filepath.Join(c.cacheDir, "extrn_files")))
+}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/brine/brine/core/channel"
+	"github.com/brine/brine/daemons/internal/fileclient"
 	"github.com/brine/brine/daemons/internal/mine"
 	"github.com/brine/brine/daemons/internal/pillar"
 	"github.com/brine/brine/daemons/internal/store"
@@ -20,7 +21,7 @@ type pillarState struct {
 }
 
 func (m *master) startPillar(context.Context) (err error) {
-	host := pillar.Host{Mine: mine.New(m.cfg, m.roster), Runner: m.callRunner}
+	host := pillar.Host{Mine: mine.New(m.cfg, m.roster), Runner: m.callRunner, Files: fileclient.Of(m.files, m.cfg.CacheDir)}
 	if m.pillars, err = pillar.New(&m.cfg.Common, m.log, host); err != nil {
 		return err
 	}

@@ -8,6 +8,8 @@ import (
 
 	"github.com/brine/brine/daemons/internal/acl"
 	"github.com/brine/brine/daemons/internal/args"
+	"github.com/brine/brine/daemons/internal/catalog"
+	"github.com/brine/brine/daemons/internal/fileclient"
 	"github.com/brine/brine/daemons/internal/grains"
 	"github.com/brine/brine/daemons/internal/module"
 	"github.com/brine/brine/daemons/internal/modules"
@@ -28,7 +30,8 @@ func (m *master) startReactor(context.Context) error {
 	opts := m.cfg.Opts
 	host := &reactorHost{m, &modules.Env{
 		Opts: opts, Log: m.log, FireLocal: m.runners.Fire,
-		Funcs:  modules.NewTable().Filter(opts.Strings("disable_modules"), opts.Strings("whitelist_modules")),
+		Runner: m.callRunner, Renderer: renderer, Files: fileclient.Of(m.files, m.cfg.CacheDir),
+		Funcs:  catalog.Functions().Filter(opts.Strings("disable_modules"), opts.Strings("whitelist_modules")),
 		Grains: grains.New(grains.Config{Opts: opts, ConfigDir: m.cfg.ConfigDir, Log: m.log}),
 	}}
 	r := reactor.New(reactor.Config{
@@ -88,29 +91,13 @@ func (h *reactorHost) Read(ctx context.Context, saltenv, path string) ([]byte, e
 }
 
 func (h *reactorHost) hasFunc(fun string) bool {
-	_, hosted := reactorFuncs.Lookup(fun)
-	_, builtin := h.env.Funcs.Lookup(fun)
-	return hosted || builtin
+	_, ok := h.env.Funcs.Lookup(fun)
+	return ok
 }
 
 func (h *reactorHost) callFunc(ctx context.Context, fun string, positional []any, kwargs *value.Map) (any, error) {
-	if _, ok := reactorFuncs.Lookup(fun); ok {
-		return reactorFuncs.Call(ctx, h.m, fun, positional, kwargs)
-	}
 	return h.env.Funcs.Call(ctx, h.env, fun, positional, kwargs)
 }
-
-// reactorFuncs are what a reactor file can call beside the execution functions.
-var reactorFuncs = module.NewTable(module.New("saltutil", module.Func("runner", "Call a runner.",
-	func(ctx context.Context, m *master, a struct {
-		Name   string     `salt:"name,required" doc:"The runner."`
-		Arg    []any      `salt:"arg" doc:"Its positional arguments."`
-		Kwarg  *value.Map `salt:"kwarg" doc:"Its keyword arguments."`
-		Kwargs *value.Map `salt:"kwargs,kwargs"`
-	}) (any, error) {
-		a.Kwargs.Update(a.Kwarg)
-		return m.callRunner(ctx, a.Name, a.Arg, a.Kwargs)
-	})))
 
 func paramsOf[E any](table *module.Table[E], fun string) []module.Param {
 	if f, ok := table.Lookup(fun); ok {

@@ -39,7 +39,7 @@ func newHost(ctx context.Context, s *scope.Scope, cfg *config.Minion, log *slog.
 		Opts: cfg.Opts, ConfigDir: cfg.ConfigDir, Log: log,
 		Funcs:  catalog.Functions().Filter(cfg.DisableModules, cfg.WhitelistModules),
 		Grains: h.grains, RefreshGrains: h.refreshGrains, Pillar: h.pillar.Load,
-		Background: proc.NewBackground(maxBackground),
+		Background: proc.NewBackground(maxBackground), Overlay: new(modules.Overlay),
 	}
 	s.Defer(h.env.Background.Close)
 	h.env.RefreshPillar = h.refreshPillar

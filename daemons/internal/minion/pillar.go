@@ -54,7 +54,9 @@ func (h *host) fetchPillar(ctx context.Context, req modules.PillarRequest) (*val
 // useLocalPillar compiles the pillar from the minion's own pillar_roots, and not
 // before a function asks for it, since that needs every grain.
 func (h *host) useLocalPillar(ctx context.Context) {
-	compiler := sync.OnceValues(func() (*pillar.Compiler, error) { return pillar.New(&h.cfg.Common, h.log, pillar.Host{}) })
+	compiler := sync.OnceValues(func() (*pillar.Compiler, error) {
+		return pillar.New(&h.cfg.Common, h.log, pillar.Host{Files: h.env.Files})
+	})
 	h.env.CompilePillar = func(ctx context.Context, req modules.PillarRequest) (*value.Map, error) {
 		c, err := compiler()
 		if err != nil {

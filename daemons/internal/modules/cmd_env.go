@@ -75,7 +75,7 @@ func parseEnviron(entries []string) environment {
 func childEnviron(ctx context.Context, env *Env, o cmdOptions, who account) []string {
 	vars := environment{}
 	if !o.CleanEnv {
-		vars = parseEnviron(os.Environ())
+		vars = env.Environ()
 		delete(vars, "NOTIFY_SOCKET") // or the child could speak for the daemon's unit
 	}
 	if o.ResetLocale {

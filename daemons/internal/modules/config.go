@@ -16,6 +16,10 @@ func configModule() module.Module[*Env] {
 		module.Func("get", "Return a value, which may be nested, from the configuration, grains, pillar or master's configuration.", configGet).
 			Positional("key default delimiter merge omit_opts omit_pillar omit_master omit_grains"),
 		module.Func("option", "Return a top-level value from the same places as config.get.", configOption),
+		module.Func("merge", "Return a top-level value, with the dictionaries or lists of the configuration and the pillar joined.", configMerge),
+		module.Func("items", "Return the configuration.",
+			func(_ context.Context, env *Env, _ module.None) (*value.Map, error) { return env.Opts.Clone(), nil }),
+		module.Func("dot_vals", "Return the settings whose names begin with a word and a dot.", configDotVals),
 	)
 }
 
@@ -83,10 +87,7 @@ func configGet(ctx context.Context, env *Env, a configGetArgs) (any, error) {
 	if !found {
 		return a.Default, nil
 	}
-	if text, _ := v.(string); strings.HasPrefix(text, "sdb://") {
-		return nil, module.Failf("The value of '%s' is an sdb:// address, which is not supported by Brine", a.Key)
-	}
-	return v, nil
+	return sdbGet(ctx, env, sdbArgs{URI: v})
 }
 
 type configOptionArgs struct {
@@ -124,4 +125,52 @@ func configOption(ctx context.Context, env *Env, a configOptionArgs) (any, error
 		return "", nil
 	}
 	return a.Default, nil
+}
+
+// merged joins what each place but the grains holds under a top-level key. The
+// first place wins a clash.
+func (e *Env) merged(key string, s sources) (joined any) {
+	for _, layer := range s.layers(e, nil) {
+		next := value.Clone(layer.Get(key))
+		switch first := joined.(type) {
+		case nil:
+			joined = next
+		case *value.Map:
+			if m, ok := next.(*value.Map); ok {
+				m.Update(first)
+				joined = m
+			}
+		case *value.List:
+			items, _ := value.Items(next)
+			first.Append(items...)
+		}
+	}
+	return joined
+}
+
+func configMerge(_ context.Context, env *Env, a struct {
+	Value      string `salt:"value,required" doc:"The value's key."`
+	Default    any    `salt:"default" default:"" doc:"What to return if there is no such key."`
+	OmitOpts   bool   `salt:"omit_opts" default:"false" doc:"Skip the configuration."`
+	OmitMaster bool   `salt:"omit_master" default:"false" doc:"Skip the master's configuration in the pillar."`
+	OmitPillar bool   `salt:"omit_pillar" default:"false" doc:"Skip the pillar."`
+}) (any, error) {
+	if v := env.merged(a.Value, sources{OmitOpts: a.OmitOpts, OmitMaster: a.OmitMaster, OmitPillar: a.OmitPillar}); v != nil {
+		return v, nil
+	}
+	return a.Default, nil
+}
+
+func configDotVals(_ context.Context, env *Env, a struct {
+	Value string `salt:"value,required" doc:"The word."`
+}) (*value.Map, error) {
+	found := value.NewMap()
+	for _, layer := range []*value.Map{env.pillar().Map("master"), env.Opts} {
+		for key, v := range layer.All() {
+			if strings.HasPrefix(value.Str(key), a.Value+".") {
+				found.Set(key, value.Clone(v))
+			}
+		}
+	}
+	return found, nil
 }

@@ -3,14 +3,20 @@ package modules
 import (
 	"cmp"
 	"context"
+	"errors"
+	"io/fs"
+	"strings"
 
 	"github.com/brine/brine/daemons/internal/data"
 	"github.com/brine/brine/daemons/internal/module"
+	"github.com/brine/brine/daemons/internal/pyjson"
+	"github.com/brine/brine/daemons/internal/yaml"
 	"github.com/brine/brine/framing/value"
 )
 
 func defaultsModule() module.Module[*Env] {
 	return module.New("defaults",
+		module.Func("get", "Return a value from a formula's defaults.yaml or defaults.json on the file server.", defaultsGet),
 		module.Func("merge", "Merge one dictionary into another, and return the result.", defaultsMerge),
 		module.Func("update", "Put defaults under each value of a dictionary, and return the result.", defaultsUpdate),
 		module.Func("deepcopy", "Return a copy that shares nothing with its source.", defaultsDeepcopy),
@@ -78,4 +84,29 @@ func defaultsDeepcopy(_ context.Context, _ *Env, a struct {
 	Source any `salt:"source,required"`
 }) (any, error) {
 	return value.Clone(a.Source), nil
+}
+
+func defaultsGet(ctx context.Context, env *Env, a struct {
+	Key     string `salt:"key,required" doc:"The formula's folder, then a colon and the value's key if not all are wanted."`
+	Default any    `salt:"default" default:"" doc:"What to return if there is no such key."`
+}) (all any, _ error) {
+	formula, key, _ := strings.Cut(a.Key, data.Delimiter)
+	load := yaml.Load
+	_, text, err := env.fetchContent(ctx, "salt://"+formula+"/defaults.yaml", "base")
+	if errors.Is(err, fs.ErrNotExist) {
+		load = pyjson.Load
+		_, text, err = env.fetchContent(ctx, "salt://"+formula+"/defaults.json", "base")
+	}
+	if err == nil {
+		if all, err = load(text); all == nil {
+			all = value.NewMap()
+		}
+	}
+	if err = ignoreMissing(err); err != nil || key == "" {
+		return all, err
+	}
+	if v, ok := data.Traverse(all, key, data.Delimiter); ok {
+		return v, nil
+	}
+	return a.Default, nil
 }

@@ -48,6 +48,14 @@ type Env struct {
 	Files    *fileclient.Client
 	Renderer *render.Renderer
 
+	// Mine and Runner are what a master lends to the templates that it renders.
+	// Runner runs on the calling goroutine, and passes ctx on.
+	Mine   func(ctx context.Context, q MineQuery) (*value.Map, error)
+	Runner func(ctx context.Context, fun string, args []any, kwargs *value.Map) (any, error)
+
+	// Overlay holds the changes to the environment that outlast a job.
+	Overlay *Overlay
+
 	Jobs Jobs
 	// Background owns the commands of cmd.run_bg. The host closes it.
 	Background *proc.Background

@@ -66,7 +66,7 @@ func eventSend(ctx context.Context, env *Env, a struct {
 }) (bool, error) {
 	body := value.NewMap()
 	if value.Truthy(a.WithEnv) {
-		body.Set("environ", subset(processEnviron(), a.WithEnv))
+		body.Set("environ", subset(env.environMap(), a.WithEnv))
 	}
 	if value.Truthy(a.WithGrains) {
 		body.Set("grains", subset(env.Grains.All(ctx), a.WithGrains))

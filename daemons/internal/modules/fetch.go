@@ -110,3 +110,18 @@ func verify(ctx context.Context, path string, want hostfile.Sum) error {
 	}
 	return err
 }
+
+// fetchContent is Fetch for a file that is wanted in memory.
+func (e *Env) fetchContent(ctx context.Context, source, saltenv string) (local string, content []byte, err error) {
+	if local, err = e.Fetch(ctx, source, saltenv, FetchOptions{}); err == nil {
+		content, err = hostfile.Read(local, hostfile.MaxText)
+	}
+	return local, content, err
+}
+
+func (e *Env) files() (*fileclient.Client, error) {
+	if e.Files == nil {
+		return nil, lacks("a file client")
+	}
+	return e.Files, nil
+}

@@ -47,7 +47,6 @@ func TestBadCallsSayWhy(t *testing.T) {
 		"needs a way to compile":         {"pillar.items"},
 		"Signal 19 is not supported":     {"saltutil.signal_job", "1", 19},
 		"Pillar key not found: absent":   {"pillar.get", "absent"},
-		"sdb:// address":                 {"config.get", "secret"},
 		"not a regular file":             {"file.read", fifo},
 		"is larger than":                 {"file.read", large},
 		"from 0 to 100000":               {"test.fib", maxFib + 1},

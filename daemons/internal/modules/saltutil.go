@@ -113,10 +113,12 @@ func stopJob(env *Env, job *value.Map, sig int) string {
 	return fmt.Sprintf("Signal %d sent to job %s at pid %d", sig, jid, job.Int("pid"))
 }
 
-func saltutilRefreshGrains(ctx context.Context, env *Env, a struct {
+type refreshGrainsArgs struct {
 	RefreshPillar bool `salt:"refresh_pillar,keyword" default:"true" doc:"Compile the pillar again afterwards."`
 	_             any  `salt:"clean_pillar_cache,keyword,unsupported" default:"false"`
-}) (bool, error) {
+}
+
+func saltutilRefreshGrains(ctx context.Context, env *Env, a refreshGrainsArgs) (bool, error) {
 	if env.RefreshGrains == nil {
 		return false, lacks("a minion's own grains")
 	}

@@ -15,5 +15,7 @@ func builtin() []module.Module[*Env] {
 		cmdModule(), configModule(), cpModule(), defaultsModule(), environModule(), eventModule(), fileModule(),
 		grainsModule(), hashutilModule(), logModule(), matchModule(), networkModule(), pillarModule(), randomModule(),
 		saltutilModule(), slsutilModule(), statusModule(), sysModule(), testModule(),
+		cpGetModule(), cpListModule(), digModule(), dnsutilModule(), httpModule(), mineModule(), publishModule(),
+		saltutilSyncModule(), sdbModule(), slsutilFilesModule(),
 	}
 }

@@ -2,6 +2,7 @@ package modules
 
 import (
 	"context"
+	"io/fs"
 
 	"github.com/brine/brine/daemons/internal/fileclient"
 	"github.com/brine/brine/daemons/internal/render"
@@ -12,13 +13,16 @@ import (
 // does: with its grains, pillar, opts and functions, and imports from saltenv.
 // The caller may add to Vars, and set SLS and Pipeline.
 func (e *Env) Template(ctx context.Context, saltenv, name string, source []byte) (render.Input, error) {
-	if e.Renderer == nil || e.Files == nil {
-		return render.Input{}, lacks("a minion's renderer and file client")
+	if e.Renderer == nil {
+		return render.Input{}, lacks("a renderer")
 	}
 	return render.Input{
 		Name: name, Source: source, Saltenv: saltenv,
 		Vars: value.NewMap("grains", e.Grains.All(ctx), "pillar", e.pillar(), "opts", e.Opts),
 		Loader: func(ctx context.Context, name string) ([]byte, error) {
+			if e.Files == nil {
+				return nil, fs.ErrNotExist
+			}
 			return e.Files.Read(ctx, fileclient.Ref{Saltenv: saltenv, Path: name})
 		},
 		Call: func(ctx context.Context, fun string, args []any, kwargs *value.Map) (any, error) {

@@ -11,9 +11,9 @@ import (
 	"fmt"
 	"log/slog"
 
+	"github.com/brine/brine/daemons/internal/catalog"
 	"github.com/brine/brine/daemons/internal/config"
 	"github.com/brine/brine/daemons/internal/lru"
-	"github.com/brine/brine/daemons/internal/module"
 	"github.com/brine/brine/daemons/internal/modules"
 	"github.com/brine/brine/daemons/internal/render"
 	"github.com/brine/brine/daemons/internal/target"
@@ -48,8 +48,8 @@ type Compiler struct {
 	renderer *render.Renderer
 	matchers *lru.Cache[matcherKey, *target.Matcher]
 
-	funcs     *modules.Table
-	hostFuncs *module.Table[*tree]
+	funcs *modules.Table
+	lent  Host
 
 	externals []external
 	decrypted []string
@@ -69,9 +69,9 @@ func New(cfg *config.Common, log *slog.Logger, host Host) (*Compiler, error) {
 	disabled, allowed := cfg.Opts.Strings("disable_modules"), cfg.Opts.Strings("whitelist_modules")
 	c := &Compiler{
 		cfg: cfg, log: log, renderer: renderer,
-		matchers:  lru.New[matcherKey, *target.Matcher](4096, 4<<20),
-		funcs:     modules.NewTable().Filter(disabled, allowed),
-		hostFuncs: host.table().Filter(disabled, allowed),
+		matchers: lru.New[matcherKey, *target.Matcher](4096, 4<<20),
+		funcs:    catalog.Functions().Filter(disabled, allowed),
+		lent:     host,
 	}
 	if c.externals, err = c.configuredExternals(); err != nil {
 		return nil, fmt.Errorf("ext_pillar: %w", err)

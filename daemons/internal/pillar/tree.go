@@ -29,7 +29,8 @@ func (p *compilation) newTree(saltenv, pillarenv string) *tree {
 		compilation: p, envs: []*environment{{name: baseEnv}}, only: pillarenv, home: saltenv,
 		host: &modules.Env{
 			Opts: opts, Log: p.log, Funcs: p.funcs, Grains: grains.Fixed{Map: p.grains},
-			Pillar: func() *value.Map { return p.visible },
+			Pillar:   func() *value.Map { return p.visible },
+			Renderer: p.renderer, Files: p.lent.Files, Mine: p.lent.mineFor(p.req.ID), Runner: p.lent.Runner,
 		},
 	}
 }
@@ -110,14 +111,10 @@ func (t *tree) template(env *environment, f file) render.Input {
 }
 
 func (t *tree) call(ctx context.Context, fun string, args []any, kwargs *value.Map) (any, error) {
-	if _, ok := t.hostFuncs.Lookup(fun); ok {
-		return t.hostFuncs.Call(ctx, t, fun, args, kwargs)
-	}
 	return t.funcs.Call(ctx, t.host, fun, args, kwargs)
 }
 
 func (t *tree) hasFunc(fun string) bool {
-	_, hosted := t.hostFuncs.Lookup(fun)
-	_, builtin := t.funcs.Lookup(fun)
-	return hosted || builtin
+	_, ok := t.funcs.Lookup(fun)
+	return ok
 }

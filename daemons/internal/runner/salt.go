@@ -2,13 +2,18 @@ package runner
 
 import (
 	"context"
+	"sync"
 
 	"github.com/brine/brine/daemons/internal/args"
+	"github.com/brine/brine/daemons/internal/catalog"
 	"github.com/brine/brine/daemons/internal/client"
+	"github.com/brine/brine/daemons/internal/fileclient"
+	"github.com/brine/brine/daemons/internal/fileserver"
 	"github.com/brine/brine/daemons/internal/grains"
 	"github.com/brine/brine/daemons/internal/module"
 	"github.com/brine/brine/daemons/internal/modules"
 	"github.com/brine/brine/daemons/internal/pillar"
+	"github.com/brine/brine/daemons/internal/render"
 	"github.com/brine/brine/daemons/internal/roster"
 	"github.com/brine/brine/framing/value"
 )
@@ -28,9 +33,13 @@ func saltCmd(ctx context.Context, env *Env, a struct {
 }) (any, error) {
 	opts := env.Config.Opts
 	host := &modules.Env{
-		Opts: opts, Log: env.Log, FireLocal: env.Fire,
-		Funcs:  modules.NewTable().Filter(opts.Strings("disable_modules"), opts.Strings("whitelist_modules")),
+		Opts: opts, Log: env.Log, FireLocal: env.Fire, Runner: env.Call, Files: env.Files(),
+		Funcs:  catalog.Functions().Filter(opts.Strings("disable_modules"), opts.Strings("whitelist_modules")),
 		Grains: grains.New(grains.Config{Opts: opts, ConfigDir: env.Config.ConfigDir, Log: env.Log}),
+	}
+	var err error
+	if host.Renderer, err = render.FromConfig(&env.Config.Common, env.Log); err != nil {
+		return nil, err
 	}
 	if a.WithPillar {
 		compiler, err := env.Pillar()
@@ -47,6 +56,18 @@ func saltCmd(ctx context.Context, env *Env, a struct {
 		return nil, module.Failf("'%s' is not available.", a.Fun)
 	}
 	return host.Funcs.Call(ctx, host, a.Fun, a.Args, a.Kwargs)
+}
+
+// Files returns a client of the master's file server, which is set up on first use.
+func (env *Env) Files() *fileclient.Client {
+	server := sync.OnceValues(func() (*fileserver.Server, error) { return backendArg{}.server(env) })
+	return fileclient.New(func(ctx context.Context, cmd string, load *value.Map) (any, error) {
+		s, err := server()
+		if err != nil {
+			return nil, err
+		}
+		return s.Commands()[cmd](ctx, load)
+	}, env.Config.CacheDir)
 }
 
 func saltExecute(ctx context.Context, env *Env, a struct {

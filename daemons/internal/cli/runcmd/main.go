@@ -189,9 +189,9 @@ func (c *command) call(ctx context.Context, call runner.Call) (*value.Map, error
 		Fire: bus.Fire, Connected: c.connected, Stdout: c.stdout,
 	}
 	env.Pillar = sync.OnceValues(func() (*pillar.Compiler, error) {
-		var host pillar.Host
+		host := pillar.Host{Files: env.Files()}
 		if fleet.Store != nil {
-			host = pillar.Host{Mine: mine.New(c.cfg, fleet), Runner: env.Call}
+			host.Mine, host.Runner = mine.New(c.cfg, fleet), env.Call
 		}
 		return pillar.New(&c.cfg.Common, c.log, host)
 	})
