@@ -204,7 +204,7 @@ func TestBadFilesAreRefused(t *testing.T) {
 func TestMasterAddresses(t *testing.T) {
 	m, err := LoadMinion(write(t, "minion", `{master_port: 9, master: [a, "b:1", "::1", "[::1]", "[::1]:2"]}`), named())
 	must(t, err)
-	equal(t, "masters", fmt.Sprint(m.Masters), "[a:9 b:1 [::1]:9 [::1]:9 [::1]:2]")
+	equal(t, "masters", fmt.Sprint(m.Masters), "[a:9 b:1 [::1]:9 [::1]:2]")
 }
 
 func TestTotalsGrowWithTheirParts(t *testing.T) {

@@ -4,14 +4,17 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"io"
 	"log/slog"
 	"os"
 	"time"
 
+	"github.com/brine/brine/core/channel"
 	"github.com/brine/brine/core/event"
 	"github.com/brine/brine/daemons/internal/config"
 	"github.com/brine/brine/daemons/internal/jid"
 	"github.com/brine/brine/daemons/internal/module"
+	"github.com/brine/brine/daemons/internal/returner"
 	"github.com/brine/brine/daemons/internal/scope"
 	"github.com/brine/brine/framing/value"
 )
@@ -23,8 +26,8 @@ type Caller struct {
 	scope *scope.Scope
 }
 
-// NewCaller signs in and fetches the pillar, unless file_client is local. The
-// caller must Close the result.
+// NewCaller signs in to the first master that will have it and fetches the
+// pillar, unless file_client is local. The caller must Close the result.
 func NewCaller(ctx context.Context, cfg *config.Minion, log *slog.Logger) (*Caller, error) {
 	c := &Caller{scope: scope.New(ctx)}
 	if err := c.start(ctx, cfg, log); err != nil {
@@ -34,13 +37,14 @@ func NewCaller(ctx context.Context, cfg *config.Minion, log *slog.Logger) (*Call
 }
 
 func (c *Caller) start(ctx context.Context, cfg *config.Minion, log *slog.Logger) (err error) {
-	remote := cfg.FileClient != "local"
-	if remote {
+	masters := noMaster
+	if cfg.FileClient != "local" && !cfg.Masterless() {
+		masters = anyMaster
 		if err := os.MkdirAll(cfg.PKIDir, 0o700); err != nil {
 			return err
 		}
 	}
-	if c.host, err = newHost(ctx, c.scope, cfg, log, remote); err != nil {
+	if c.host, err = newHost(ctx, c.scope, cfg, log, masters); err != nil {
 		return err
 	}
 	pub, pull, err := event.MinionPaths(cfg.SockDir, cfg.ID, cfg.HashType)
@@ -50,16 +54,20 @@ func (c *Caller) start(ctx context.Context, cfg *config.Minion, log *slog.Logger
 	d := &localDaemon{pub: pub, sender: event.NewSender(pull, cfg.MaxEventSize), log: log}
 	c.scope.Defer(d.sender.Close)
 	env := c.host.env
-	env.FireLocal, env.Jobs = d.sender.Fire, d
+	env.FireLocal, env.Jobs, env.HeldJob = d.sender.Fire, d, d.held
 	env.RefreshGrains = d.alsoAsk("grains_refresh", env.RefreshGrains)
 	env.RefreshPillar = d.alsoAsk("pillar_refresh", env.RefreshPillar)
-	if !remote {
+	if masters == noMaster {
 		return nil
 	}
-	if _, err := patiently(ctx, cfg.AuthTimeout, c.host.master.SignIn); err != nil {
-		return err
-	}
-	return c.host.refreshPillar(ctx)
+	l := c.host.mainLine()
+	return errors.Join(inTurn(ctx, l.masters, func(u *uplink, limit time.Duration) error {
+		if _, err := u.signIn(ctx, limit); err != nil {
+			return err
+		}
+		l.moveTo(u)
+		return c.host.refreshPillar(ctx)
+	})...)
 }
 
 // Close ends everything that the caller started.
@@ -71,22 +79,35 @@ func (c *Caller) Call(ctx context.Context, fun string, arg []any, metadata any) 
 	if metadata != nil {
 		job.Set("metadata", metadata)
 	}
-	result := c.host.env.Funcs.Run(ctx, c.host.env, fun, arg, job)
-	load := returnLoad(job, result.Fields())
+	result := c.host.env.Funcs.Run(ctx, c.host.envOn(c.host.mainLine()), fun, arg, job)
+	load := returnLoad(job, result.Fields(), nil)
 	load.Set("id", c.host.cfg.ID)
 	return result, load
 }
 
 // Report sends a load from Call to the master, if there is one, as a new job.
 func (c *Caller) Report(ctx context.Context, load *value.Map) error {
-	if c.host.master == nil {
+	l := c.host.mainLine()
+	if l.current() == nil {
 		return nil
 	}
 	load = load.Copy()
 	load.Set("jid", "req")
-	fit(load, c.host.cfg.MaxRequestSize)
-	_, err := c.host.master.once(ctx, c.host.master.Call, "_return", load)
+	if err := fit(load, c.host.cfg.MaxRequestSize); err != nil {
+		load.Update(failure(err))
+	}
+	_, err := l.once(ctx, (*channel.Client).Call, "_return", load)
 	return err
+}
+
+// Record gives a load from Call to the returners of the return setting, and
+// logs what fails. The local returner prints to stdout.
+func (c *Caller) Record(ctx context.Context, load *value.Map, stdout io.Writer) {
+	h := c.host
+	returners, _ := h.returners(h.cfg.Return, returner.Job{Program: "salt-call", Stdout: stdout, Option: h.option(ctx, h.mainLine())})
+	ordered := value.NewMap()
+	copyFields(ordered, load, "jid", "return", "retcode", "out", "id", "fun", "fun_args", "metadata", "success")
+	h.record(ctx, returners, ordered)
 }
 
 // localDaemon reaches a running salt-minion through its event bus.
@@ -123,6 +144,8 @@ func (d *localDaemon) Running() (jobs []*value.Map) {
 
 // Kill implements modules.Jobs.
 func (d *localDaemon) Kill(jid string) bool { return d.ask(value.NewMap("kill", jid)).Bool("killed") }
+
+func (d *localDaemon) held(jid string) *value.Map { return d.ask(value.NewMap("held", jid)).Map("job") }
 
 // ask returns the daemon's answer, or nil. With no daemon there are no jobs.
 func (d *localDaemon) ask(request *value.Map) *value.Map {

@@ -5,100 +5,116 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
+	"sync"
 	"time"
 
 	"github.com/brine/brine/core/channel"
 	"github.com/brine/brine/core/transport"
-	"github.com/brine/brine/daemons/internal/daemon"
 	"github.com/brine/brine/framing/value"
 )
 
-// maxSignInWait caps how far auth_timeout is stretched for a busy master.
-const maxSignInWait = time.Minute
+var errFailback = errors.New("the first master is back")
 
-// stayConnected serves the master, and comes back to it whenever the link is lost.
+// stayConnected serves every line, and fails only once all have been given up.
 func (m *minion) stayConnected(ctx context.Context) error {
-	c := m.cfg
-	if c.RandomStartupDelay > 0 {
-		sleep(ctx, rand.N(c.RandomStartupDelay))
+	if m.cfg.RandomStartupDelay > 0 {
+		sleep(ctx, rand.N(m.cfg.RandomStartupDelay))
 	}
-	outage := newBackoff(c.ReconDefault, c.ReconMax, c.ReconRandomize)
-	refusal := newBackoff(c.AcceptanceWaitTime, c.AcceptanceWaitTimeMax, true)
-	for failures := 0; ; {
-		sub, err := m.connect(ctx)
-		if err == nil {
-			failures = 0
-			refusal.reset()
+	errs := make([]error, len(m.lines))
+	var keepers sync.WaitGroup
+	for i, l := range m.lines {
+		keepers.Go(func() {
+			k := &keeper{minion: m, line: l, order: slices.Clone(l.masters)}
+			if errs[i] = k.run(onLine(ctx, l)); ctx.Err() == nil && len(m.lines) > 1 {
+				m.log.Error("Gave up one of the masters", "master", l.current().at, "reason", errs[i])
+			}
+		})
+	}
+	keepers.Wait()
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return errors.Join(errs...)
+}
+
+// keeper keeps one line connected.
+type keeper struct {
+	*minion
+	line    *line
+	order   []*uplink // in which to try the masters next
+	greeted *uplink   // the master that last gave the pillar and was told of the start
+}
+
+// run serves a master, and finds one again whenever the link is lost.
+func (k *keeper) run(ctx context.Context) error {
+	retry := newRetryPolicy(k.cfg)
+	for {
+		var sub *transport.Subscription
+		failures := inTurn(ctx, k.order, func(u *uplink, limit time.Duration) (err error) {
+			sub, err = k.connect(ctx, u, limit)
+			return err
+		})
+		if failures == nil {
 			since := time.Now()
-			err = m.serve(ctx, sub)
-			if time.Since(since) > c.ReconDefault { // a link that drops at once is no recovery
-				outage.reset()
+			err := k.serve(ctx, sub)
+			retry.served(time.Since(since))
+			if errors.Is(err, errFailback) {
+				k.order = slices.Clone(k.line.masters)
+				continue
 			}
+			lost := k.line.current()
+			k.order = append(slices.DeleteFunc(k.order, func(u *uplink) bool { return u == lost }), lost)
+			failures = []error{err}
 		}
-		var wait time.Duration
-		switch {
-		case ctx.Err() != nil:
+		if ctx.Err() != nil {
 			return ctx.Err()
-		case errors.Is(err, channel.ErrRejected) && !c.RejectedRetry:
-			return &daemon.ExitError{Code: daemon.ExitNoPerm, Err: fmt.Errorf("%w; delete that key on the master with salt-key -d and start the minion again", err)}
-		case turnedAway(err):
-			wait = refusal.next()
-			m.log.Error("The master turned this minion away", "master", c.Masters[0], "reason", err, "retry_in", wait.Round(time.Millisecond))
-		default:
-			if failures++; c.MasterTries > 0 && failures >= c.MasterTries && !m.announced {
-				return fmt.Errorf("giving up after %d tries, as master_tries says: %w", failures, err)
-			}
-			wait = outage.next()
-			m.log.Warn("No link to the master", "master", c.Masters[0], "error", err, "retry_in", wait.Round(time.Millisecond))
 		}
+		wait, err := retry.after(failures)
+		if err != nil {
+			return err
+		}
+		k.logFailures(failures, wait.Round(time.Millisecond))
 		sleep(ctx, wait)
 	}
 }
 
-func turnedAway(err error) bool {
-	return errors.Is(err, channel.ErrPending) || errors.Is(err, channel.ErrRejected) ||
-		errors.Is(err, channel.ErrFull) || errors.Is(err, channel.ErrMasterKey)
+func (k *keeper) logFailures(failures []error, wait time.Duration) {
+	log := k.log.With("retry_in", wait)
+	if len(failures) == 1 { // several name their masters themselves
+		log = log.With("master", k.line.current().at)
+	}
+	for _, err := range failures {
+		if turnedAway(err) {
+			log.Error("The master turned this minion away", "reason", err)
+		} else {
+			log.Warn("No link to the master", "error", err)
+		}
+	}
 }
 
-// connect signs in and subscribes. Jobs published from then on wait in the
-// subscription while the first pillar is fetched.
-func (m *minion) connect(ctx context.Context) (*transport.Subscription, error) {
-	port, err := patiently(ctx, m.cfg.AuthTimeout, m.master.SignIn)
+// connect makes u the current master. Jobs that it publishes wait in the
+// subscription while the pillar is fetched.
+func (k *keeper) connect(ctx context.Context, u *uplink, limit time.Duration) (*transport.Subscription, error) {
+	sub, err := u.join(ctx, limit)
 	if err != nil {
 		return nil, err
 	}
-	sub, err := m.master.subscribe(ctx, port)
-	if err != nil {
-		return nil, err
-	}
-	if !m.announced {
-		if err := m.refreshPillar(ctx); err != nil {
+	k.line.moveTo(u)
+	if k.greeted != u {
+		if err := k.refreshPillar(ctx); err != nil {
 			sub.Close()
 			return nil, err
 		}
-		m.announce(ctx)
-		m.announced = true
+		k.announce(ctx)
+		k.greeted = u
 	}
-	m.log.Info("Connected to the master", "master", m.cfg.Masters[0])
+	k.log.Info("Connected to the master", "master", u.at)
 	return sub, nil
 }
 
-// patiently calls a step that may sign in, doubling its time limit whenever that
-// runs out. In a storm the master is slow but getting there, and a fleet that
-// kept giving up would waste the work done for it.
-func patiently[T any](ctx context.Context, limit time.Duration, step func(context.Context) (T, error)) (T, error) {
-	for ; ; limit *= 2 {
-		limited, cancel := context.WithTimeout(ctx, limit)
-		result, err := step(limited)
-		cancel()
-		if !errors.Is(err, transport.ErrNoReply) || !errors.Is(err, context.DeadlineExceeded) || limit*2 > maxSignInWait {
-			return result, err
-		}
-	}
-}
-
-// announce fires the start events. They are not fired again after an outage,
-// since sites hang a highstate on them.
+// announce fires the start events. They are not fired again on coming back to
+// the same master, since sites hang a highstate on them.
 func (m *minion) announce(ctx context.Context) {
 	tags := []string{"salt/minion/" + m.cfg.ID + "/start"}
 	if m.cfg.EnableLegacyStartupEvents {
@@ -115,33 +131,85 @@ func (m *minion) announce(ctx context.Context) {
 }
 
 func (m *minion) tellMaster(ctx context.Context, load *value.Map) {
+	if m.env.Master == nil {
+		return
+	}
 	if _, err := m.env.Master(ctx, "_minion_event", load); err != nil && ctx.Err() == nil {
 		m.log.Error("Cannot send an event to the master", "tag", load.Get("tag"), "error", err)
 	}
 }
 
-// serve takes jobs until the link is lost, and closes sub.
-func (m *minion) serve(ctx context.Context, sub *transport.Subscription) error {
+// serve takes jobs until the link is lost or the master is to be left, and closes sub.
+func (k *keeper) serve(ctx context.Context, sub *transport.Subscription) error {
 	defer sub.Close()
-	link := value.NewMap("master", m.cfg.Masters[0].Host)
-	m.fire("__master_connected", link)
-	defer m.fire("__master_disconnected", link)
-	m.outbox.wake()
+	u := k.line.current()
+	k.line.up.Store(true)
+	k.outbox.routes[k.line].wake()
+	k.fire("__master_connected", value.NewMap("master", u.at.Host))
+	k.becomeReady()
+	if k.line.stale.Load() {
+		k.chore(k.line, "pillar_refresh", k.refresh)
+	}
+
+	serving, leave := context.WithCancelCause(ctx)
+	var watchers sync.WaitGroup
+	if every := k.cfg.MasterAliveInterval; every > 0 {
+		watchers.Go(func() { leave(untilSilent(serving, u, every)) })
+	}
+	if every := k.cfg.FailbackInterval(); every > 0 && u != k.line.masters[0] {
+		watchers.Go(func() { leave(k.untilBack(serving, k.line.masters[0], every)) })
+	}
+	leave(k.takeJobs(serving, u, sub))
+	watchers.Wait()
+
+	if ctx.Err() == nil { // at a shutdown, the last returns still use the line
+		k.line.up.Store(false)
+	}
+	k.fire("__master_disconnected", value.NewMap("master", u.at.Host))
+	return context.Cause(serving)
+}
+
+func (k *keeper) takeJobs(ctx context.Context, u *uplink, sub *transport.Subscription) error {
 	for {
 		payload, err := sub.Recv(ctx)
 		if err != nil {
 			return err
 		}
-		job, err := patiently(ctx, m.cfg.AuthTimeout, func(ctx context.Context) (*value.Map, error) {
-			return m.master.OpenPublish(ctx, payload)
+		job, err := patiently(ctx, k.cfg.AuthTimeout, func(ctx context.Context) (*value.Map, error) {
+			return u.OpenPublish(ctx, payload)
 		})
 		switch {
 		case errors.Is(err, channel.ErrBadPublish):
-			m.log.Warn("Ignored a publish", "reason", err)
+			k.log.Warn("Ignored a publish", "reason", err)
 		case err != nil:
 			return err
 		default:
-			m.take(ctx, job)
+			k.take(ctx, k.line, job)
 		}
 	}
+}
+
+// untilSilent returns once a master fails to answer.
+func untilSilent(ctx context.Context, u *uplink, every time.Duration) error {
+	for {
+		sleep(ctx, every)
+		if err := u.ping(ctx); err != nil {
+			return fmt.Errorf("it failed the check of master_alive_interval: %w", err)
+		}
+	}
+}
+
+// untilBack returns errFailback once a master would serve this minion. To answer
+// is not enough: the minion would leave a working master for one that turns it away.
+func (k *keeper) untilBack(ctx context.Context, u *uplink, every time.Duration) error {
+	for sleep(ctx, every); ctx.Err() == nil; sleep(ctx, every) {
+		sub, err := u.join(ctx, k.cfg.AuthTimeout)
+		if err == nil {
+			sub.Close()
+			k.fire("__master_failback", value.NewMap("master", u.at.Host))
+			return errFailback
+		}
+		k.log.Debug("Cannot go back to the first master yet", "master", u.at, "error", err)
+	}
+	return ctx.Err()
 }

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/brine/brine/core/event"
-	"github.com/brine/brine/core/pool"
 	"github.com/brine/brine/daemons/internal/link"
 	"github.com/brine/brine/daemons/internal/reclaim"
 	"github.com/brine/brine/daemons/internal/scope"
@@ -49,10 +48,6 @@ func (m *minion) startLocalRequests(s *scope.Scope) error {
 	if err != nil {
 		return err
 	}
-	// One worker keeps events for the master in order, and a master that is away
-	// from holding up questions about jobs.
-	slow := pool.New(pool.Config{Name: "local requests", Workers: 1, Queue: 1024})
-	s.Defer(slow.Close)
 	s.Go("local requests", func(ctx context.Context) error {
 		defer func() { listener.Close() }()
 		for {
@@ -70,22 +65,26 @@ func (m *minion) startLocalRequests(s *scope.Scope) error {
 			if err != nil {
 				return err
 			}
-			if work := m.localRequest(ctx, e); work != nil && slow.TryGo(work) != nil {
-				m.log.Error("Dropped a local request, since too many wait for the master", "tag", e.Tag)
-			}
+			m.localRequest(ctx, e)
 		}
 	})
 	return nil
 }
 
-// localRequest handles an event, or returns the work that it needs from the master.
-func (m *minion) localRequest(ctx context.Context, packed event.Packed) (work func()) {
+// localRequest handles an event. It waits for no master.
+func (m *minion) localRequest(ctx context.Context, packed event.Packed) {
 	name, _, _ := strings.Cut(packed.Tag, "/")
 	switch {
-	case name == "pillar_refresh", name == "grains_refresh":
-		return func() { m.refresh(ctx, name == "grains_refresh") }
+	case name == "grains_refresh":
+		if err := m.refreshGrains(ctx); err != nil {
+			m.log.Error("A refresh failed", "error", err)
+		}
+		fallthrough
+	case name == "pillar_refresh":
+		m.refreshAllBut(nil)
+		return
 	case name != "fire_master" && packed.Tag != jobsRequestTag:
-		return nil
+		return
 	}
 	e, err := packed.Decode()
 	switch {
@@ -98,22 +97,18 @@ func (m *minion) localRequest(ctx context.Context, packed event.Packed) (work fu
 		} else {
 			copyFields(load, e.Data, "data", "tag")
 		}
-		return func() { m.tellMaster(ctx, load) }
-	case e.Data.Has("kill"):
-		m.fire(jobsAnswerTag+e.Data.Text("token"), value.NewMap("killed", m.jobs.Kill(e.Data.Text("kill"))))
+		m.forEachMaster(name, func(ctx context.Context) { m.tellMaster(ctx, load) })
 	default:
-		m.fire(jobsAnswerTag+e.Data.Text("token"), value.NewMap("jobs", m.jobs.Running()))
+		m.fire(jobsAnswerTag+e.Data.Text("token"), m.answerAboutJobs(e.Data))
 	}
-	return nil
 }
 
-func (m *minion) refresh(ctx context.Context, grains bool) {
-	var err error
-	if grains {
-		err = m.refreshGrains(ctx)
+func (m *minion) answerAboutJobs(request *value.Map) *value.Map {
+	switch {
+	case request.Has("kill"):
+		return value.NewMap("killed", m.env.Jobs.Kill(request.Text("kill")))
+	case request.Has("held"):
+		return value.NewMap("job", m.outbox.find(request.Text("held")))
 	}
-	if err = errors.Join(err, m.refreshPillar(ctx)); err != nil && ctx.Err() == nil {
-		m.log.Error("A refresh failed", "error", err)
-	}
-	m.fire("/salt/minion/minion_pillar_refresh_complete", value.NewMap("complete", err == nil))
+	return value.NewMap("jobs", m.jobs.Running())
 }

@@ -3,9 +3,8 @@ package minion
 import (
 	"context"
 	"log/slog"
-	"sync"
-	"sync/atomic"
 
+	"github.com/brine/brine/core/channel"
 	"github.com/brine/brine/core/proc"
 	"github.com/brine/brine/daemons/internal/catalog"
 	"github.com/brine/brine/daemons/internal/config"
@@ -27,18 +26,24 @@ type host struct {
 	log    *slog.Logger
 	env    *modules.Env
 	grains *grains.Set
-	master *uplink // nil for a minion without a master
-
-	refreshing sync.Mutex // so that an older pillar never replaces a newer one
-	pillar     atomic.Pointer[value.Map]
+	lines  []*line // never empty
 }
 
-func newHost(ctx context.Context, s *scope.Scope, cfg *config.Minion, log *slog.Logger, withMaster bool) (*host, error) {
+// reach says how a host uses its masters.
+type reach int
+
+const (
+	noMaster     reach = iota
+	anyMaster          // the first that answers
+	asConfigured       // as master_type says
+)
+
+func newHost(ctx context.Context, s *scope.Scope, cfg *config.Minion, log *slog.Logger, masters reach) (*host, error) {
 	h := &host{cfg: cfg, log: log, grains: grains.New(grains.Config{Opts: cfg.Opts, ConfigDir: cfg.ConfigDir, Log: log})}
 	h.env = &modules.Env{
 		Opts: cfg.Opts, ConfigDir: cfg.ConfigDir, Log: log,
 		Funcs:  catalog.Functions().Filter(cfg.DisableModules, cfg.WhitelistModules),
-		Grains: h.grains, RefreshGrains: h.refreshGrains, Pillar: h.pillar.Load,
+		Grains: h.grains, RefreshGrains: h.refreshGrains, Pillar: func() *value.Map { return h.mainLine().pillar.Load() },
 		Background: proc.NewBackground(maxBackground), Overlay: new(modules.Overlay),
 	}
 	s.Defer(h.env.Background.Close)
@@ -47,7 +52,8 @@ func newHost(ctx context.Context, s *scope.Scope, cfg *config.Minion, log *slog.
 	if h.env.Renderer, err = render.FromConfig(&cfg.Common, log); err != nil {
 		return nil, err
 	}
-	if !withMaster {
+	if masters == noMaster {
+		h.lines = []*line{{}}
 		h.useLocalPillar(ctx)
 		h.env.Files, err = fileclient.Local(&cfg.Common, &cfg.FileServer, log)
 		return h, err
@@ -56,16 +62,27 @@ func newHost(ctx context.Context, s *scope.Scope, cfg *config.Minion, log *slog.
 	if len(cfg.AutosignGrains) > 0 {
 		autosign = h.someGrains(ctx, cfg.AutosignGrains)
 	}
-	if h.master, err = newUplink(cfg, autosign); err != nil {
+	uplinks, err := newUplinks(s, cfg, autosign)
+	if err != nil {
 		return nil, err
 	}
-	s.Defer(h.master.conn.Close)
+	h.lines = newLines(cfg, uplinks, masters == anyMaster)
 	h.env.CompilePillar = h.fetchPillar
 	h.env.Master = func(ctx context.Context, cmd string, load *value.Map) (any, error) {
-		return h.master.request(ctx, h.master.Call, cmd, load)
+		return h.lineOf(ctx).request(ctx, (*channel.Client).Call, cmd, load)
 	}
 	h.env.Files = fileclient.New(h.env.Master, cfg.CacheDir)
 	return h, nil
+}
+
+// envOn returns the environment of a job on a line: it has that line's pillar,
+// and the current master in its settings. The job's context must be on the line too.
+func (h *host) envOn(l *line) *modules.Env {
+	env := *h.env
+	if u := l.current(); u != nil {
+		env.Opts, env.Pillar = u.opts, l.pillar.Load
+	}
+	return &env
 }
 
 func (h *host) someGrains(ctx context.Context, names []string) *value.Map {

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
+	"github.com/brine/brine/daemons/internal/minion/journal"
 	"github.com/brine/brine/daemons/internal/module"
 	"github.com/brine/brine/daemons/internal/target"
 	"github.com/brine/brine/framing/pack"
@@ -18,42 +20,100 @@ var urgentFunctions = []string{
 	"saltutil.kill_job", "saltutil.term_job", "saltutil.signal_job", "saltutil.kill_all_jobs", "saltutil.term_all_jobs",
 }
 
-// take starts a published job if it is meant for this minion.
-func (m *minion) take(ctx context.Context, job *value.Map) {
-	jid := value.Str(job.Get("jid"))
-	if mine, err := m.isTarget(ctx, job); !mine {
+// A job is a publication, or the like of one, and what becomes of its result.
+type job struct {
+	line *line
+	load *value.Map
+	// extra is laid over the return that the master gets.
+	extra *value.Map
+	// A job that is owed is kept in the journal until a master has its result.
+	owed      bool
+	published bool
+	// done, if set, is given the return.
+	done func(load *value.Map)
+}
+
+// take starts a published job if it is meant for this minion, and new to it.
+func (m *minion) take(ctx context.Context, l *line, load *value.Map) {
+	jid := value.Str(load.Get("jid"))
+	if mine, err := m.isTarget(ctx, l, load); !mine {
 		if err != nil {
 			m.log.Error("Ignored a job whose target cannot be matched", "jid", jid, "error", err)
 		}
 		return
 	}
-	packed, _ := pack.Encode(job) // it has just been unpacked
-	var result *value.Map
-	killed := make(chan struct{}, 1)
-	k := &task{
-		jid: jid, load: job, size: len(packed), killed: killed, urgent: slices.Contains(urgentFunctions, job.Text("fun")),
-		run: func(ctx context.Context) { result = m.run(ctx, job) },
-		report: func(ctx context.Context, cut error) {
-			if cut != nil && result.Get("success") != true {
-				result = failure(cut)
-			}
-			if len(killed) > 0 {
-				<-killed // that kill was for the work, and result says so
-			}
-			m.outbox.deliver(ctx, returnLoad(job, result), killed)
-		},
+	if m.journal.Seen(jid) || m.outbox.find(jid) != nil {
+		m.log.Info("Ignored a job that has come before", "jid", jid)
+		return
 	}
-	err := m.jobs.add(k)
-	if errors.Is(err, errBusy) {
+	j := &job{line: l, load: load, owed: true, published: true}
+	if err := m.launch(j); errors.Is(err, errBusy) {
 		m.log.Error("Refused a job", "jid", jid, "reason", err)
-		result = failure(fmt.Errorf("the job was not run: %w", err))
-		_ = m.jobs.add(&task{jid: jid, load: value.NewMap("jid", jid, "fun", job.Get("fun")), size: k.size, urgent: true, run: func(context.Context) {}, report: k.report})
-	} else if err == nil {
-		m.log.Info("Running a job", "jid", jid, "fun", job.Get("fun"), "user", job.Get("user"))
+		j.load = abridge(load)
+		_ = m.jobs.add(&task{jid: jid, load: j.load, urgent: true, run: func(context.Context) {}, report: func(error) {
+			m.finish(j, m.journal.NewEntry(), failure(fmt.Errorf("the job was not run: %w", err)))
+		}})
 	}
 }
 
-func (m *minion) isTarget(ctx context.Context, job *value.Map) (bool, error) {
+// launch puts a job in the table.
+func (m *minion) launch(j *job) error {
+	packed, err := pack.Encode(j.load)
+	if err != nil {
+		return err
+	}
+	jid, entry := value.Str(j.load.Get("jid")), m.journal.NewEntry()
+	var result *value.Map
+	return m.jobs.add(&task{
+		jid: jid, load: j.load, size: len(packed), urgent: slices.Contains(urgentFunctions, j.load.Text("fun")),
+		begin: func() {
+			m.log.Info("Running a job", "jid", jid, "fun", j.load.Get("fun"), "user", j.load.Get("user"))
+			if !j.owed {
+				return
+			}
+			if err := entry.Save(j.record(nil)); err != nil {
+				m.log.Error("Cannot write a job to the journal; it runs all the same", "jid", jid, "error", err)
+			}
+		},
+		run: func(ctx context.Context) { result = m.run(onLine(ctx, j.line), m.envOn(j.line), j.load) },
+		report: func(cut error) {
+			if cut != nil && result.Get("success") != true {
+				result = failure(cut)
+			}
+			m.finish(j, entry, result)
+		},
+	})
+}
+
+func (j *job) record(result *value.Map) *journal.Record {
+	return &journal.Record{Master: j.line.current().at.String(), Job: j.load, Extra: j.extra, Result: result, Finished: time.Now()}
+}
+
+// finish hands a result to the outbox, and then to the returners, so that none
+// of those can cost the master its return.
+func (m *minion) finish(j *job, entry *journal.Entry, result *value.Map) {
+	returners, faults := m.returnersOf(j)
+	if j.owed {
+		record := j.record(result.Copy())
+		if err := fit(returnLoad(j.load, result, j.extra), m.cfg.MaxRequestSize); err != nil {
+			record.Result = failure(err)
+		}
+		if len(faults) > 0 {
+			record.Result.Set("returner_errors", value.Of(faults))
+		}
+		m.outbox.put(j.line, entry, record)
+	}
+	if len(returners) == 0 && j.done == nil {
+		return
+	}
+	load := m.returnerLoad(j, result)
+	m.record(context.Background(), returners, load) // each bounds its own time
+	if j.done != nil {
+		j.done(load)
+	}
+}
+
+func (m *minion) isTarget(ctx context.Context, l *line, job *value.Map) (bool, error) {
 	if !job.Has("jid") || !job.Has("fun") {
 		return false, errors.New("it lacks jid or fun")
 	}
@@ -61,76 +121,23 @@ func (m *minion) isTarget(ctx context.Context, job *value.Map) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	self := target.Minion{ID: m.cfg.ID, Pillar: m.pillar.Load()}
+	self := target.Minion{ID: m.cfg.ID, Pillar: l.pillar.Load()}
 	if matcher.NeedsGrains() {
 		self.Grains = m.grains.All(ctx)
 	}
 	return matcher.Check(self)
 }
 
-// run returns a job's return, retcode, success and out.
-func (m *minion) run(ctx context.Context, job *value.Map) *value.Map {
-	if err := unsupportedOption(job); err != nil {
-		return failure(err)
-	}
-	if job.Bool("start_event") {
-		data := value.NewMap("id", m.cfg.ID)
-		copyFields(data, job, "jid", "fun", "tgt", "tgt_type", "user", "master_id", "metadata")
-		m.tellMaster(ctx, value.NewMap("pretag", nil, "data", data, "tag", "salt/job/"+value.Str(job.Get("jid"))+"/start/"+m.cfg.ID))
-	}
-	funs, several := value.Items(job.Get("fun"))
-	if !several {
-		return m.call(ctx, job.Text("fun"), job.List("arg"), job).Fields()
-	}
-	argLists := job.List("arg")
-	if len(argLists) != len(funs) {
-		return failure(errors.New("a job with several functions needs one list of arguments for each"))
-	}
-	returns, retcodes, successes := value.NewMap(), value.NewMap(), value.NewMap()
-	for i, fun := range funs {
-		name := value.Str(fun)
-		if ctx.Err() != nil {
-			break
-		}
-		arg, _ := value.Items(argLists[i])
-		r := m.call(ctx, name, arg, job)
-		returns.Set(name, r.Return)
-		retcodes.Set(name, r.Retcode)
-		successes.Set(name, r.Success)
-	}
-	return value.NewMap("return", returns, "retcode", retcodes, "success", successes)
-}
-
-// call runs one function, unless the pillar or a grain has put the minion in blackout.
-func (m *minion) call(ctx context.Context, fun string, arg []any, job *value.Map) module.Result {
-	for _, source := range []*value.Map{m.pillar.Load(), m.grains.Having(ctx, "minion_blackout")} {
-		if source.Bool("minion_blackout") && fun != "saltutil.refresh_pillar" && !slices.Contains(source.Strings("minion_blackout_whitelist"), fun) {
-			return m.env.Funcs.Failure(fun, module.Invalidf("Minion in blackout mode. Set 'minion_blackout' to False in pillar or grains to resume operations. "+
-				"Only saltutil.refresh_pillar allowed in blackout mode."))
-		}
-	}
-	return m.env.Funcs.Run(ctx, m.env, fun, arg, job)
-}
-
-// unsupportedOption refuses a job that would otherwise do less than was asked.
-func unsupportedOption(job *value.Map) error {
-	if ret := job.Text("ret"); ret != "" {
-		return fmt.Errorf("the job was not run: it names the returner %q, and Brine's minion has none", ret)
-	}
-	if executors := job.Get("module_executors"); value.Truthy(executors) && !slices.Equal(job.Strings("module_executors"), []string{"direct_call"}) {
-		return fmt.Errorf("the job was not run: it names the executors %s, and Brine's minion has only direct_call", value.Str(executors))
-	}
-	return nil
-}
-
 func failure(err error) *value.Map {
 	return module.Result{Return: "ERROR: " + err.Error(), Retcode: 1, Out: "nested"}.Fields()
 }
 
-func returnLoad(job, result *value.Map) *value.Map {
+// returnLoad returns the fields of a _return request. extra may be nil.
+func returnLoad(job, result, extra *value.Map) *value.Map {
 	load := result.Copy()
 	load.Update(value.NewMap("jid", job.Get("jid"), "fun", job.Get("fun"), "fun_args", job.Get("arg")))
 	copyFields(load, job, "user", "master_id", "metadata")
+	load.Update(extra)
 	return load
 }
 

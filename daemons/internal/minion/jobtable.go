@@ -10,29 +10,23 @@ import (
 	"runtime/debug"
 	"slices"
 	"sync"
-	"sync/atomic"
-	"time"
 
-	"github.com/brine/brine/daemons/internal/lru"
 	"github.com/brine/brine/framing/value"
 )
 
 const (
-	// The table holds jobs that wait for a slot, run, or wait to be acknowledged.
+	// The table holds jobs that wait for a slot or run.
 	// Past the limits on their number and size, only urgent ones get in.
 	maxJobs      = 2048
 	maxJobBytes  = 128 << 20
 	urgentRoom   = 256
 	defaultSlots = 128 // when process_count_max sets no limit
-	recentJIDs   = 4096
-	// farewell is how long returns may still be sent once the minion is stopping.
-	farewell = 2 * time.Second
 )
 
 var (
 	errKilled   = errors.New("the job was killed")
 	errStopping = errors.New("the minion stopped before the job ended")
-	errRepeat   = errors.New("the job has been seen before")
+	errRepeat   = errors.New("the job is already in the table")
 	errBusy     = fmt.Errorf("the minion already holds its limit of %d jobs or %d MiB of them", maxJobs, maxJobBytes>>20)
 )
 
@@ -44,43 +38,39 @@ type task struct {
 	// An urgent task needs no slot, so that a busy minion can still be asked about
 	// its jobs and told to kill them.
 	urgent bool
+	// begin, if set, comes first, before any wait for a slot.
+	begin func()
 	// run does the work; its context ends if the job is killed. It is not called
 	// for a job that is killed while it waits.
 	run func(context.Context)
-	// report comes last. cut says why the job was cut short, if it was.
-	report func(ctx context.Context, cut error)
-	// killed gets a value for a kill, even one that comes while report runs.
-	killed chan struct{}
+	// report comes last, and holds no slot. cut says why the job was cut short, if it was.
+	report func(cut error)
 
 	kill context.CancelCauseFunc
+	turn chan struct{} // closed once the task may run
 }
 
-// jobTable owns a goroutine for each job. It implements modules.Jobs.
+// jobTable owns a goroutine for each job. Jobs get slots in the order in which they came.
 type jobTable struct {
-	log    *slog.Logger
-	slots  chan struct{}
-	recent *lru.Cache[string, struct{}]
+	log        *slog.Logger
+	goroutines sync.WaitGroup
 
-	reporting     context.Context
-	stopReporting context.CancelFunc
-	goroutines    sync.WaitGroup
-	closing       atomic.Bool
-
-	mu    sync.Mutex
-	tasks map[string]*task
-	bytes int
+	mu      sync.Mutex
+	tasks   map[string]*task
+	bytes   int
+	free    int // slots
+	waiting []*task
+	closing bool
 }
 
 func newJobTable(slots int, log *slog.Logger) *jobTable {
 	if slots <= 0 {
 		slots = defaultSlots
 	}
-	t := &jobTable{log: log, slots: make(chan struct{}, slots), recent: lru.New[string, struct{}](recentJIDs, 1<<20), tasks: map[string]*task{}}
-	t.reporting, t.stopReporting = context.WithCancel(context.Background())
-	return t
+	return &jobTable{log: log, free: slots, tasks: map[string]*task{}}
 }
 
-// add starts a task, or returns errRepeat or errBusy. It does not block.
+// add starts a task, or returns errRepeat, errBusy or errStopping. It does not block.
 func (t *jobTable) add(k *task) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -88,42 +78,68 @@ func (t *jobTable) add(k *task) error {
 	if k.urgent {
 		limit, byteLimit = maxJobs+urgentRoom, 2*maxJobBytes
 	}
-	if _, seen := t.recent.Get(k.jid); seen || t.tasks[k.jid] != nil {
+	switch {
+	case t.closing:
+		return errStopping
+	case t.tasks[k.jid] != nil:
 		return errRepeat
-	}
-	if len(t.tasks) >= limit || t.bytes+k.size > byteLimit {
+	case len(t.tasks) >= limit || t.bytes+k.size > byteLimit:
 		return errBusy
 	}
-	t.recent.Put(k.jid, struct{}{}, len(k.jid))
 	ctx, kill := context.WithCancelCause(context.Background())
-	k.kill = kill
+	k.kill, k.turn = kill, make(chan struct{})
 	t.tasks[k.jid] = k
 	t.bytes += k.size
+	if k.urgent {
+		close(k.turn)
+	} else {
+		t.waiting = append(t.waiting, k)
+		t.grant()
+	}
 	t.goroutines.Go(func() {
-		defer t.remove(k)
 		// The job stays listed until it is reported, so that a client that asks
 		// never concludes that it was lost.
-		k.report(t.reporting, t.execute(ctx, k))
+		defer t.remove(k)
+		k.report(t.execute(ctx, k))
 	})
 	return nil
 }
 
+// grant gives a free slot to the task that has waited longest. The lock is held.
+func (t *jobTable) grant() {
+	if t.free > 0 && len(t.waiting) > 0 {
+		t.free--
+		close(t.waiting[0].turn)
+		t.waiting = slices.Delete(t.waiting, 0, 1)
+	}
+}
+
+// yield gives up a task's slot, or its place in the queue for one.
+func (t *jobTable) yield(k *task) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if i := slices.Index(t.waiting, k); i >= 0 {
+		t.waiting = slices.Delete(t.waiting, i, i+1)
+	} else if !k.urgent {
+		t.free++
+		t.grant()
+	}
+}
+
 func (t *jobTable) execute(ctx context.Context, k *task) (cut error) {
+	defer t.yield(k)
 	defer func() {
 		if p := recover(); p != nil {
 			t.log.Error("A job panicked", "jid", k.jid, "panic", p, "stack", string(debug.Stack()))
 			cut = fmt.Errorf("the job crashed: %v", p)
 		}
 	}()
-	if !k.urgent {
-		select {
-		case t.slots <- struct{}{}:
-			defer func() { <-t.slots }()
-		case <-ctx.Done():
-		}
+	if k.begin != nil {
+		k.begin()
 	}
-	if t.closing.Load() { // the slot came from a job that was stopped a moment before this one
-		return errStopping
+	select {
+	case <-k.turn:
+	case <-ctx.Done():
 	}
 	if ctx.Err() == nil {
 		k.run(ctx)
@@ -139,15 +155,20 @@ func (t *jobTable) remove(k *task) {
 	t.bytes -= k.size
 }
 
+// listed returns a publication as saltutil shows it.
+func listed(load *value.Map) *value.Map {
+	job := value.NewMap("pid", os.Getpid())
+	job.Update(load)
+	return job
+}
+
 // Running returns each job's publication, oldest first.
 func (t *jobTable) Running() []*value.Map {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	var jobs []*value.Map
 	for _, jid := range slices.Sorted(maps.Keys(t.tasks)) {
-		job := value.NewMap("pid", os.Getpid())
-		job.Update(t.tasks[jid].load)
-		jobs = append(jobs, job)
+		jobs = append(jobs, listed(t.tasks[jid].load))
 	}
 	return jobs
 }
@@ -159,23 +180,17 @@ func (t *jobTable) Kill(jid string) bool {
 	k := t.tasks[jid]
 	if k != nil {
 		k.kill(errKilled)
-		select {
-		case k.killed <- struct{}{}:
-		default:
-		}
 	}
 	return k != nil
 }
 
-// close kills every job and waits for them. Nothing may be added meanwhile.
+// close kills every job and waits for them.
 func (t *jobTable) close() {
 	t.mu.Lock()
-	t.closing.Store(true)
+	t.closing = true
 	for _, k := range t.tasks {
 		k.kill(errStopping)
 	}
 	t.mu.Unlock()
-	defer t.stopReporting()
-	defer time.AfterFunc(farewell, t.stopReporting).Stop()
 	t.goroutines.Wait()
 }

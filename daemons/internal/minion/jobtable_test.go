@@ -19,7 +19,7 @@ func TestTheJobTableIsBounded(t *testing.T) {
 			return table.add(&task{
 				jid: strconv.Itoa(next), size: size, urgent: urgent,
 				run: func(ctx context.Context) { started.Add(1); <-ctx.Done() },
-				report: func(_ context.Context, cut error) {
+				report: func(cut error) {
 					if errors.Is(cut, errStopping) {
 						stopped.Add(1)
 					}
@@ -56,7 +56,7 @@ func TestAPanicCostsOneJob(t *testing.T) {
 	defer table.close()
 	cuts := make(chan error)
 	for i, run := range []func(context.Context){func(context.Context) { panic("bug") }, func(context.Context) {}} {
-		if err := table.add(&task{jid: strconv.Itoa(i), run: run, report: func(_ context.Context, cut error) { cuts <- cut }}); err != nil {
+		if err := table.add(&task{jid: strconv.Itoa(i), run: run, report: func(cut error) { cuts <- cut }}); err != nil {
 			t.Fatal(err)
 		}
 		if cut := <-cuts; (cut != nil) != (i == 0) {

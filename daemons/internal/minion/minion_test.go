@@ -38,7 +38,6 @@ func TestAJobThatCannotBeHonouredSaysSo(t *testing.T) {
 	r := newRig(t, "max_request_size: 20000\ndisable_modules: [cmd]")
 	r.start()
 	for cause, send := range map[string]func(){
-		"returner":         func() { r.publish("test.ping", nil, "ret", "mysql") },
 		"executors":        func() { r.publish("test.ping", nil, "module_executors", []any{"sudo"}) },
 		"not available":    func() { r.publish("cmd.run", []any{"true"}) },
 		"max_request_size": func() { r.publish("random.get_str", []any{5000}) },

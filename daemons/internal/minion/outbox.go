@@ -2,103 +2,265 @@ package minion
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
-	"github.com/brine/brine/framing/pack"
+	"github.com/brine/brine/daemons/internal/config"
+	"github.com/brine/brine/daemons/internal/minion/journal"
 	"github.com/brine/brine/framing/value"
 )
 
 const (
-	// maxHeldBytes bounds the returns that wait for a master that is away.
-	maxHeldBytes = 128 << 20
-	maxHoldTime  = 24 * time.Hour
-	// requestOverhead is room for a request's envelope, proof and signature.
-	requestOverhead = 16 << 10
+	// Results that await their first sending stay in memory, within these bounds.
+	// Past them they are held like any other.
+	maxFresh      = 512 // for each line
+	maxFreshBytes = 128 << 20
+	// farewell is how long returns may still be sent once the minion is stopping.
+	farewell = 2 * time.Second
 )
 
-// outbox sends returns until the master acknowledges them.
+var errCutShort = errors.New("the job was cut short: the minion died before it had a result, and has not run it again")
+
+// outbox owns each result from the end of its job until a master acknowledges
+// it. A result is fresh until its first sending, and held if that fails or its
+// line is down. Fresh results never wait for held ones.
 type outbox struct {
-	master *uplink
+	cfg    *config.Minion
 	log    *slog.Logger
-	held   atomic.Int64
+	routes map[*line]*route
 
-	mu   sync.Mutex
-	back chan struct{} // closed when the link comes back
+	stop    context.CancelFunc
+	senders sync.WaitGroup
+	unsent  sync.WaitGroup // fresh parcels
+
+	trimming sync.Mutex // so that two do not both make room for one
+
+	mu         sync.Mutex
+	byJID      map[string]*parcel
+	freshBytes int
+	held       []*parcel // oldest first
+	heldBytes  int
 }
 
-func newOutbox(master *uplink, log *slog.Logger) *outbox {
-	return &outbox{master: master, log: log, back: make(chan struct{})}
-}
-
-// wake has every waiting return sent now.
-func (o *outbox) wake() {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	close(o.back)
-	o.back = make(chan struct{})
-}
-
-func (o *outbox) linkBack() <-chan struct{} {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.back
-}
-
-// deliver returns once the master has the return, or it has been logged as lost.
-// A kill replaces a held result with a short error, which is the way out when the
-// master's max_request_size is below the minion's.
-func (o *outbox) deliver(ctx context.Context, load *value.Map, killed <-chan struct{}) {
-	size := fit(load, o.master.cfg.MaxRequestSize)
-	back := o.linkBack()
-	err := o.send(ctx, load)
-	if err == nil {
-		return
-	}
-	if o.held.Add(size) > maxHeldBytes {
-		o.held.Add(-size)
-		load.Update(failure(fmt.Errorf("the job ran, but its return of %d bytes could not be held while the master was away", size)))
-	} else {
-		defer o.held.Add(-size)
-	}
-	o.log.Warn("Holding a return until the master takes it", "jid", load.Get("jid"), "bytes", size, "error", err)
-	ctx, cancel := context.WithTimeout(ctx, maxHoldTime)
-	defer cancel()
-	for retry := newBackoff(time.Second, 30*time.Second, true); err != nil; err = o.send(ctx, load) {
-		select {
-		case <-ctx.Done():
-			o.log.Error("A return is lost", "jid", load.Get("jid"), "error", err)
-			return
-		case <-killed:
-			load.Update(failure(fmt.Errorf("the job was killed while its return of %d bytes waited for the master to take it", size)))
-		case <-back:
-		case <-time.After(retry.next()):
+// newOutbox starts the senders. The caller must close the result.
+func newOutbox(cfg *config.Minion, log *slog.Logger, lines []*line) *outbox {
+	ctx, stop := context.WithCancel(context.Background())
+	o := &outbox{cfg: cfg, log: log, stop: stop, routes: map[*line]*route{}, byJID: map[string]*parcel{}}
+	for _, l := range lines {
+		r := &route{outbox: o, line: l, fresh: make(chan *parcel, maxFresh), nudge: make(chan struct{}, 1)}
+		o.routes[l] = r
+		for range freshSenders {
+			o.senders.Go(func() { r.sendFresh(ctx) })
 		}
-		back = o.linkBack()
+		o.senders.Go(func() { r.sendHeld(ctx) })
+	}
+	return o
+}
+
+// restore takes up what an earlier run left. lineFor says where a master's results go now.
+func (o *outbox) restore(j *journal.Journal, lineFor func(master string) *line) {
+	for entry, record := range j.Recover() {
+		finished := record.Result != nil
+		if !finished {
+			o.log.Warn("A job was cut short by the end of an earlier run", "jid", record.Job.Get("jid"), "fun", record.Job.Get("fun"))
+			record.Result, record.Finished = failure(errCutShort), time.Now()
+		}
+		p := newParcel(o.routes[lineFor(record.Master)], entry, record)
+		if p.saved = finished; !finished {
+			p.save(record)
+		}
+		p.leaveMemory()
+		o.enlist(p)
 	}
 }
 
-func (o *outbox) send(ctx context.Context, load *value.Map) error {
-	reply, err := o.master.once(ctx, o.master.Call, "_return", load)
-	if reply == false {
-		o.log.Error("The master refused a return; its log says why", "jid", load.Get("jid"))
+// put takes a finished job's record. It returns once that is written, and waits for no master.
+func (o *outbox) put(l *line, entry *journal.Entry, record *journal.Record) {
+	p := newParcel(o.routes[l], entry, record)
+	p.save(record)
+	if !l.up.Load() {
+		o.hold(p, errors.New("there is no link to the master"))
+	} else if !o.offer(p) {
+		o.hold(p, errors.New("too many returns are on their way"))
 	}
-	return err
 }
 
-// fit replaces a result that no master could take with the reason, and returns
-// the load's size.
-func fit(load *value.Map, maxRequest int) int64 {
-	packed, err := pack.Encode(load)
-	if err == nil {
-		err = pack.Check(packed, pack.Limits{MaxBytes: max(maxRequest-requestOverhead, 1), MaxNodes: pack.DefaultMaxNodes - 64})
+func (o *outbox) offer(p *parcel) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if len(p.route.fresh) == maxFresh || o.freshBytes+p.entry.Size() > maxFreshBytes {
+		return false
 	}
+	p.size = p.entry.Size()
+	o.freshBytes += p.size
+	o.byJID[p.jid] = p
+	o.unsent.Add(1)
+	p.route.fresh <- p
+	return true
+}
+
+// tried ends a parcel's time as a fresh one.
+func (o *outbox) tried(p *parcel, err error) {
+	defer o.unsent.Done()
+	o.mu.Lock()
+	o.freshBytes -= p.size
+	o.mu.Unlock()
 	if err != nil {
-		load.Update(failure(fmt.Errorf("the job ran, but its return cannot be sent (see max_request_size): %w", err)))
-		return requestOverhead
+		o.hold(p, err)
+	} else {
+		o.discard(p)
 	}
-	return int64(len(packed))
+}
+
+func (o *outbox) hold(p *parcel, why error) {
+	p.secure()
+	o.enlist(p)
+	o.log.Warn("Holding a return until the master takes it", "jid", p.jid, "reason", why)
+}
+
+func (o *outbox) enlist(p *parcel) {
+	o.mu.Lock()
+	p.size = p.entry.Size()
+	o.heldBytes += p.size
+	o.held = append(o.held, p)
+	o.byJID[p.jid] = p
+	o.mu.Unlock()
+	o.trim()
+	p.route.wake()
+}
+
+// claim gives the caller sole use of the held parcel that is to be sent next on
+// a route, if there is one. Those that fail take turns with the others.
+func (o *outbox) claim(r *route) (next *parcel) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, p := range o.held {
+		if p.route == r && !p.claimed && (next == nil || p.tries < next.tries) {
+			if next = p; p.tries == 0 {
+				break
+			}
+		}
+	}
+	if next != nil {
+		next.claimed = true
+		next.tries++
+	}
+	return next
+}
+
+// release undoes a claim.
+func (o *outbox) release(p *parcel) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.heldBytes += p.entry.Size() - p.size
+	p.size, p.claimed = p.entry.Size(), false
+}
+
+// discard ends a parcel that is fresh or claimed.
+func (o *outbox) discard(p *parcel) {
+	p.entry.Remove()
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.byJID[p.jid] == p {
+		delete(o.byJID, p.jid)
+	}
+	if p.claimed {
+		i := slices.Index(o.held, p)
+		o.held = slices.Delete(o.held, i, i+1)
+		o.heldBytes -= p.size
+	}
+}
+
+// trim brings the held results within their bounds.
+func (o *outbox) trim() {
+	o.trimming.Lock()
+	defer o.trimming.Unlock()
+	for {
+		p, setting, shrink := o.claimExcess()
+		switch {
+		case p == nil:
+			return
+		case shrink:
+			o.log.Error("A held result is cut down to an error", "jid", p.jid, "bytes", p.size, "limit", setting)
+			p.replace(fmt.Errorf("the job ran, but its return of %d bytes could not be held while the master was away (see %s)", p.size, setting))
+			o.release(p)
+			p.route.wake()
+		default:
+			o.log.Error("A held result is lost", "jid", p.jid, "limit", setting)
+			o.discard(p)
+		}
+	}
+}
+
+// claimExcess claims a parcel that must go or shrink, and names the setting that
+// says so. For want of bytes the largest shrinks, which costs the fewest results.
+func (o *outbox) claimExcess() (p *parcel, setting string, shrink bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	i := slices.IndexFunc(o.held, func(p *parcel) bool { return !p.claimed })
+	if i < 0 {
+		return nil, "", false
+	}
+	switch p = o.held[i]; {
+	case time.Since(p.outline.Finished) > o.cfg.HeldReturnsMaxAge:
+		setting = "held_returns_max_age"
+	case len(o.held) > o.cfg.HeldReturnsMaxCount:
+		setting = "held_returns_max_count"
+	case o.heldBytes > o.cfg.HeldReturnsMaxSize:
+		setting = "held_returns_max_size"
+		for _, other := range o.held[i:] {
+			if !other.claimed && other.size > smallReturn && (!shrink || other.size > p.size) {
+				p, shrink = other, true
+			}
+		}
+	default:
+		return nil, "", false
+	}
+	p.claimed = true
+	return p, setting, shrink
+}
+
+// find returns the outline of a job whose result no master has yet, or nil.
+func (o *outbox) find(jid string) *value.Map {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if p := o.byJID[jid]; p != nil {
+		return listed(p.outline.Job)
+	}
+	return nil
+}
+
+// kill has a short error sent in place of a held result.
+func (o *outbox) kill(jid string) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	p := o.byJID[jid]
+	if p != nil {
+		p.killed.Store(true)
+	}
+	return p != nil
+}
+
+// close gives fresh results a moment to be sent, and leaves the rest on disk.
+// Nothing may be put meanwhile.
+func (o *outbox) close() {
+	impatience := time.AfterFunc(farewell, o.stop)
+	o.unsent.Wait()
+	impatience.Stop()
+	o.stop()
+	for _, r := range o.routes {
+		close(r.fresh)
+	}
+	o.senders.Wait()
+	for _, p := range o.held {
+		if !p.saved {
+			if p.secure(); !p.saved {
+				o.log.Error("A held result is lost, since it cannot be written and the minion is stopping", "jid", p.jid)
+			}
+		}
+	}
 }

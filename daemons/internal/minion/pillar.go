@@ -8,23 +8,26 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/brine/brine/core/channel"
 	"github.com/brine/brine/daemons/internal/data"
 	"github.com/brine/brine/daemons/internal/modules"
 	"github.com/brine/brine/daemons/internal/pillar"
 	"github.com/brine/brine/framing/value"
 )
 
+// refreshPillar replaces the pillar of the line that ctx is on.
 func (h *host) refreshPillar(ctx context.Context) error {
-	h.refreshing.Lock()
-	defer h.refreshing.Unlock()
-	compiled, err := h.env.CompilePillar(ctx, modules.PillarRequest{})
-	if err != nil {
+	l := h.lineOf(ctx)
+	l.refreshing.Lock()
+	defer l.refreshing.Unlock()
+	compiled, err := h.env.CompilePillar(onLine(ctx, l), modules.PillarRequest{})
+	if l.stale.Store(err != nil); err != nil {
 		return fmt.Errorf("cannot get the pillar: %w", err)
 	}
 	if errs := compiled.Strings("_errors"); len(errs) > 0 {
 		h.log.Error("The pillar has errors", "errors", strings.Join(errs, "; "))
 	}
-	h.pillar.Store(compiled)
+	l.pillar.Store(compiled)
 	return nil
 }
 
@@ -36,7 +39,7 @@ func (h *host) fetchPillar(ctx context.Context, req modules.PillarRequest) (*val
 	// clean_cache tells the master that these environments are the minion's own
 	// and not one job's, so that it caches this pillar for targeting.
 	own := req == modules.PillarRequest{} && h.cfg.Saltenv+h.cfg.Pillarenv != ""
-	reply, err := h.master.request(ctx, h.master.CallPrivate, "_pillar", value.NewMap(
+	reply, err := h.lineOf(ctx).request(ctx, (*channel.Client).CallPrivate, "_pillar", value.NewMap(
 		"grains", h.grains.All(ctx),
 		"saltenv", textOrNone(cmp.Or(req.Saltenv, h.cfg.Saltenv)),
 		"pillarenv", textOrNone(cmp.Or(req.Pillarenv, h.cfg.Pillarenv)),
@@ -78,7 +81,7 @@ func (h *host) useLocalPillar(ctx context.Context) {
 	})
 	h.env.Pillar = func() *value.Map {
 		first()
-		return h.pillar.Load()
+		return h.lines[0].pillar.Load()
 	}
 }
 

@@ -57,6 +57,9 @@ type Env struct {
 	Overlay *Overlay
 
 	Jobs Jobs
+	// HeldJob returns a job that has ended but whose result no master has yet,
+	// or nil. Jobs.Kill gives that result up.
+	HeldJob func(jid string) *value.Map
 	// Background owns the commands of cmd.run_bg. The host closes it.
 	Background *proc.Background
 

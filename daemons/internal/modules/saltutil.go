@@ -80,10 +80,13 @@ type jidArg struct {
 
 func saltutilFindJob(ctx context.Context, env *Env, a jidArg) (*value.Map, error) {
 	jobs, err := otherJobs(ctx, env, func(job *value.Map) bool { return value.Str(job.Get("jid")) == a.Jid })
-	if len(jobs) == 0 {
-		return nil, err
+	switch {
+	case len(jobs) > 0:
+		return jobs[0], nil
+	case err == nil && env.HeldJob != nil: // a client must go on waiting for its result
+		return env.HeldJob(a.Jid).Clone(), nil
 	}
-	return jobs[0], nil
+	return nil, err
 }
 
 type signalArgs struct {

@@ -1,6 +1,7 @@
-// Package returner records a master's events outside it, as Salt's event_return does.
+// Package returner records a master's events outside it, as Salt's event_return
+// does, and a minion's results, as --return does.
 //
-// Each returner has its own bounded queue and its own goroutine, so one that is
+// On a master each returner has its own bounded queue and its own goroutine, so one that is
 // slow or broken holds up neither the bus nor another returner. Events reach it
 // in order, at most once; those that do not are counted and logged.
 package returner

@@ -29,6 +29,7 @@ type call struct {
 	*options
 	printer *cli.Printer
 	log     *slog.Logger
+	stdout  io.Writer
 	stderr  io.Writer
 }
 
@@ -42,7 +43,7 @@ func Main(ctx context.Context, argv []string, stdin io.Reader, stdout, stderr io
 	if err != nil {
 		return o.flags.UsageError(stderr, err)
 	}
-	c := call{options: o, stderr: stderr}
+	c := call{options: o, stdout: stdout, stderr: stderr}
 	cfg, err := config.LoadMinion(o.flags.ConfigDir, o.overrides())
 	if err != nil {
 		return c.fail(err)
@@ -94,6 +95,9 @@ func (c call) run(ctx context.Context, caller *minion.Caller, words []string) in
 	result, load := caller.Call(ctx, fun, args.Join(args.Parse(words[1:], c.arguments.NoParse())), metadata)
 	if _, suggestions := result.Return.(*value.Map); result.Err != nil && !suggestions {
 		return c.explain(fun, result)
+	}
+	if result.Err == nil && !c.grains && !c.doc {
+		caller.Record(ctx, load, c.stdout)
 	}
 	if result.Err == nil && !c.noReturnEvent && !c.grains && !c.doc {
 		if err := caller.Report(ctx, load); err != nil {

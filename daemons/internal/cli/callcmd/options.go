@@ -18,6 +18,7 @@ type options struct {
 	local, grains, doc                       bool
 	passRetcode, showMetadata, noReturnEvent bool
 	master, id, cacheDir, setMetadata        string
+	returners                                string
 	pillarRoots                              []string
 	timeout                                  float64
 }
@@ -34,6 +35,7 @@ func newOptions() *options {
 	fs.BoolVar(&o.showMetadata, "metadata", false, "print the whole return, not only its value")
 	fs.StringVar(&o.setMetadata, "set-metadata", "", "attach this `YAML` to the return")
 	fs.BoolVar(&o.noReturnEvent, "no-return-event", false, "do not send the return to the master")
+	fs.StringVar(&o.returners, "return", "", "also give the return to these `RETURNERS`, apart by commas")
 	fs.StringVar(&o.master, "master", "", "use this `HOST` as the master")
 	fs.StringVar(&o.id, "id", "", "use this minion `ID`")
 	fs.StringVar(&o.cacheDir, "cachedir", "", "use this `DIR` as the cache")
@@ -45,7 +47,6 @@ func newOptions() *options {
 		cli.Unsupported(fs, name, "", true, "Brine's minion does not apply states")
 	}
 	cli.Unsupported(fs, "module-dirs", "m", true, "Brine does not load Python modules")
-	cli.Unsupported(fs, "return", "", true, "Brine's minion has no returners")
 	cli.Unsupported(fs, "module-executors", "", true, "Brine's minion has no executors")
 	cli.Unsupported(fs, "priv", "", true, "use sudo -u")
 	return o
@@ -78,6 +79,9 @@ func (o *options) overrides() *value.Map {
 	}
 	if o.master != "" {
 		settings.Set("master", o.master)
+	}
+	if o.returners != "" {
+		settings.Set("return", o.returners)
 	}
 	if o.id != "" {
 		settings.Set("id", o.id)
