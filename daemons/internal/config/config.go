@@ -80,6 +80,7 @@ type Minion struct {
 	MinionGrains
 	MinionJobs
 	MasterStates
+	MinionStates
 	FileServer
 }
 

@@ -86,16 +86,3 @@ func (l *loader) expandRoots(setting string, roots *value.Map) (*value.Map, erro
 	l.opts.Set(setting, expanded)
 	return expanded, nil
 }
-
-// MasterStates holds what a master tells its minions about compiling states.
-type MasterStates struct {
-	StateTop               string   `salt:"state_top" default:"top.sls" doc:"Name of the top file."`
-	StateTopSaltenv        string   `salt:"state_top_saltenv" doc:"If set, the only environment whose top file is read."`
-	TopFileMergingStrategy string   `salt:"top_file_merging_strategy" default:"merge" doc:"How the top files of several environments are merged: merge, same or merge_all."`
-	EnvOrder               []string `salt:"env_order" default:"[]" doc:"Order in which those top files are read."`
-	DefaultTop             string   `salt:"default_top" default:"base" doc:"Under the strategy same, the environment whose top file serves those that have none."`
-	Failhard               bool     `salt:"failhard" default:"false" doc:"End a state run at its first failure."`
-	StateAutoOrder         bool     `salt:"state_auto_order" default:"true" doc:"Run states in the order in which they are written."`
-	StateEvents            bool     `salt:"state_events" default:"false" doc:"Fire an event as each state ends."`
-	StateAggregate         any      `salt:"state_aggregate" default:"false" doc:"Join like states into one: True, or a list of state modules."`
-}

@@ -26,9 +26,9 @@ type patternArgs struct {
 	Patterns []any `salt:"args,varargs"`
 }
 
-// selectFunctions returns the names in any of the modules or globs, or all.
-func selectFunctions(env *Env, patterns []any) []string {
-	return slices.DeleteFunc(env.Funcs.Names(), func(name string) bool {
+// Select keeps the names of functions that are in any of the modules or globs, or all.
+func Select(names []string, patterns []any) []string {
+	return slices.DeleteFunc(names, func(name string) bool {
 		return len(patterns) > 0 && !slices.ContainsFunc(texts(patterns), func(p string) bool {
 			return pyre.Glob(p, name) || strings.HasPrefix(name, strings.TrimSuffix(p, ".")+".")
 		})
@@ -37,7 +37,7 @@ func selectFunctions(env *Env, patterns []any) []string {
 
 func describe(env *Env, patterns []any, about func(*module.Function[*Env]) any) *value.Map {
 	found := value.NewMap()
-	for _, name := range selectFunctions(env, patterns) {
+	for _, name := range Select(env.Funcs.Names(), patterns) {
 		f, _ := env.Funcs.Lookup(name)
 		found.Set(name, about(f))
 	}
@@ -55,11 +55,11 @@ func sysArgspec(_ context.Context, env *Env, a struct {
 }
 
 func sysListFunctions(_ context.Context, env *Env, a patternArgs) ([]string, error) {
-	return selectFunctions(env, a.Patterns), nil
+	return Select(env.Funcs.Names(), a.Patterns), nil
 }
 
 func sysListModules(_ context.Context, env *Env, a patternArgs) ([]string, error) {
-	names := selectFunctions(env, a.Patterns)
+	names := Select(env.Funcs.Names(), a.Patterns)
 	for i, name := range names {
 		names[i], _, _ = strings.Cut(name, ".")
 	}

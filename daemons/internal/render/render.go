@@ -92,15 +92,30 @@ func New(opts Options) (*Renderer, error) {
 		env:   jinja.NewEnv(extensions()),
 		cache: lru.New[cacheKey, *jinja.Template](cacheEntries, cmp.Or(opts.CacheBytes, DefaultCacheBytes)),
 	}
-	if err := r.configure(&r.syntax, opts.JinjaEnv); err != nil {
+	return r.withSyntax()
+}
+
+// With returns a renderer that shares r's cache, and follows the settings in
+// opts that a master lays down for its minions: renderer and those of Jinja.
+func (r *Renderer) With(opts *value.Map) (*Renderer, error) {
+	other := &Renderer{opts: r.opts, env: r.env, cache: r.cache}
+	o := &other.opts
+	o.Pipeline = cmp.Or(opts.Text("renderer"), DefaultPipeline)
+	o.JinjaEnv, o.JinjaSLSEnv = opts.Map("jinja_env"), opts.Map("jinja_sls_env")
+	o.TrimBlocks, o.LstripBlocks = opts.Bool("jinja_trim_blocks"), opts.Bool("jinja_lstrip_blocks")
+	return other.withSyntax()
+}
+
+func (r *Renderer) withSyntax() (*Renderer, error) {
+	if err := r.configure(&r.syntax, r.opts.JinjaEnv); err != nil {
 		return nil, fmt.Errorf("jinja_env: %w", err)
 	}
-	if err := r.configure(&r.slsSyntax, opts.JinjaSLSEnv); err != nil {
+	if err := r.configure(&r.slsSyntax, r.opts.JinjaSLSEnv); err != nil {
 		return nil, fmt.Errorf("jinja_sls_env: %w", err)
 	}
 	for _, syntax := range []*jinja.Syntax{&r.syntax, &r.slsSyntax} {
-		syntax.TrimBlocks = syntax.TrimBlocks || opts.TrimBlocks
-		syntax.LstripBlocks = syntax.LstripBlocks || opts.LstripBlocks
+		syntax.TrimBlocks = syntax.TrimBlocks || r.opts.TrimBlocks
+		syntax.LstripBlocks = syntax.LstripBlocks || r.opts.LstripBlocks
 	}
 	return r, nil
 }

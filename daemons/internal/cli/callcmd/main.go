@@ -48,6 +48,10 @@ func Main(ctx context.Context, argv []string, stdin io.Reader, stdout, stderr io
 	if err != nil {
 		return c.fail(err)
 	}
+	if err := o.checkRoots(cfg.FileClient); err != nil {
+		return o.flags.UsageError(stderr, err)
+	}
+	cfg.Opts.Set("__cli", "salt-call")
 	if c.printer, err = o.output.Printer(&cfg.Common, stdout); err != nil {
 		return o.flags.UsageError(stderr, err)
 	}

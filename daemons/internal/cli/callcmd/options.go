@@ -19,7 +19,7 @@ type options struct {
 	passRetcode, showMetadata, noReturnEvent bool
 	master, id, cacheDir, setMetadata        string
 	returners                                string
-	pillarRoots                              []string
+	fileRoots, pillarRoots                   []string
 	timeout                                  float64
 }
 
@@ -39,13 +39,12 @@ func newOptions() *options {
 	fs.StringVar(&o.master, "master", "", "use this `HOST` as the master")
 	fs.StringVar(&o.id, "id", "", "use this minion `ID`")
 	fs.StringVar(&o.cacheDir, "cachedir", "", "use this `DIR` as the cache")
+	fs.StringArrayVar(&o.fileRoots, "file-root", nil, "with --local, read states and files from this `DIR`")
 	fs.StringArrayVar(&o.pillarRoots, "pillar-root", nil, "with --local, read the pillar from this `DIR`")
 	fs.Float64VarP(&o.timeout, "timeout", "t", 0, "`SECONDS` to wait for a sign-in at first")
 	fs.Bool("skip-grains", false, "accepted for Salt's sake: grains are only collected when used")
 	fs.Bool("refresh-grains-cache", false, "accepted for Salt's sake: grains are never cached on disk")
-	for _, name := range []string{"file-root", "states-dir"} {
-		cli.Unsupported(fs, name, "", true, "Brine's minion does not apply states")
-	}
+	cli.Unsupported(fs, "states-dir", "", true, "Brine does not load Python modules")
 	cli.Unsupported(fs, "module-dirs", "m", true, "Brine does not load Python modules")
 	cli.Unsupported(fs, "module-executors", "", true, "Brine's minion has no executors")
 	cli.Unsupported(fs, "priv", "", true, "use sudo -u")
@@ -58,8 +57,6 @@ func (o *options) words(stdin io.Reader) ([]string, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case len(o.pillarRoots) > 0 && !o.local:
-		return nil, errors.New("--pillar-root needs --local")
 	case o.grains && len(words) > 0:
 		return nil, errors.New("--grains takes no function")
 	case o.grains:
@@ -89,17 +86,36 @@ func (o *options) overrides() *value.Map {
 	if o.cacheDir != "" {
 		settings.Set("cachedir", absolute(o.cacheDir))
 	}
+	if len(o.fileRoots) > 0 {
+		settings.Set("file_roots", baseRoots(o.fileRoots))
+	}
 	if len(o.pillarRoots) > 0 {
-		roots := value.NewList()
-		for _, root := range o.pillarRoots {
-			roots.Append(absolute(root))
-		}
-		settings.Set("pillar_roots", value.NewMap("base", roots))
+		settings.Set("pillar_roots", baseRoots(o.pillarRoots))
 	}
 	if o.timeout > 0 {
 		settings.Set("auth_timeout", o.timeout)
 	}
 	return settings
+}
+
+func baseRoots(dirs []string) *value.Map {
+	roots := value.NewList()
+	for _, dir := range dirs {
+		roots.Append(absolute(dir))
+	}
+	return value.NewMap("base", roots)
+}
+
+// checkRoots refuses roots that would go unread, since the master's would be applied instead.
+func (o *options) checkRoots(fileClient string) error {
+	switch {
+	case fileClient == "local":
+	case len(o.fileRoots) > 0:
+		return errors.New("--file-root needs --local")
+	case len(o.pillarRoots) > 0:
+		return errors.New("--pillar-root needs --local")
+	}
+	return nil
 }
 
 func absolute(path string) string {
