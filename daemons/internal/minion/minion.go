@@ -49,6 +49,7 @@ func start(ctx context.Context, s *scope.Scope, cfg *config.Minion, log *slog.Lo
 	} else if cfg.FileClient == "local" {
 		log.Warn("file_client: local applies to salt-call only; the daemon takes its pillar from the master, unless master_type is disable")
 	}
+	cfg.Opts.Set("__cli", "salt-minion") // formulas ask which program renders them
 	h, err := newHost(ctx, s, cfg, log, masters)
 	if err != nil {
 		return err

@@ -1,0 +1,10 @@
+{% from tpldir ~ '/map.jinja' import settings with context %}
+include:
+  - app
+  - .deep.er
+  - ..short
+
+config:
+  test.configurable_test_state:
+    - comment: {{ settings.port }}
+    - changes: false

@@ -1,0 +1,2 @@
+include: [variables]
+deeper: test.nop

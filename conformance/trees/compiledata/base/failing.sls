@@ -1,0 +1,1 @@
+fails-alone: test.fail_with_changes

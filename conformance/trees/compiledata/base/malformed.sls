@@ -1,0 +1,5 @@
+base:
+  '*': short
+  tree:
+    - short
+    - ''

@@ -1,0 +1,1 @@
+part-a: test.succeed_without_changes

@@ -1,0 +1,2 @@
+#!json
+{"part-b": {"test.nop": []}}

@@ -1,0 +1,1 @@
+short: test.nop

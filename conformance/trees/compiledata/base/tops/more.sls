@@ -1,0 +1,4 @@
+base:
+  tree:
+    - match: glob
+    - comments

@@ -1,0 +1,5 @@
+colon:
+  test.nop:
+functionless:
+  test:
+    - name: x

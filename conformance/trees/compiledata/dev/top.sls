@@ -1,0 +1,7 @@
+dev:
+  '*':
+    - extra
+    - tools
+base:
+  '*':
+    - short

@@ -1,0 +1,2 @@
+role: web
+app: {port: 8080, user: app}
