@@ -111,7 +111,7 @@ func (h *host) slsID(ctx context.Context, env *modules.Env, a struct {
 		if len(errs) > 0 {
 			return errs.report(ctx), nil
 		}
-		r.how.OnlyID = a.ID
+		r.how.ID = a.ID
 		result := r.apply(ctx, high, false)
 		if results, ok := result.(*value.Map); ok && results.Len() == 0 {
 			return nil, module.Invalidf("No matches for ID '%s' found in SLS '%s' within saltenv '%s'",

@@ -75,30 +75,40 @@ func (r *run) ownPillar(ctx context.Context, host *modules.Env, override *value.
 		req.Saltenv = cmp.Or(req.Saltenv, optText(opts, "saltenv"))
 		req.Pillarenv = cmp.Or(req.Pillarenv, optText(opts, "pillarenv"))
 		req.Override = cmp.Or(req.Override, override)
-		return compilePillar(ctx, host, req)
+		return hostPillar(ctx, host, req)
+	}
+	r.env.RefreshPillar = func(ctx context.Context) error {
+		if host.RefreshPillar != nil {
+			if err := host.RefreshPillar(ctx); err != nil {
+				return err
+			}
+		}
+		return r.compilePillar(ctx)
 	}
 	// salt-call has only just compiled one.
-	pillar, err := pillarOf(host), error(nil)
-	if opts.Get("__cli") != "salt-call" || override.Len() > 0 || opts.Get("pillarenv") != host.Opts.Get("pillarenv") {
-		if pillar, err = r.env.CompilePillar(ctx, modules.PillarRequest{}); err != nil {
-			return fmt.Errorf("cannot get the pillar: %w", err)
-		}
+	if opts.Get("__cli") == "salt-call" && override.Len() == 0 && optText(opts, "pillarenv") == optText(host.Opts, "pillarenv") {
+		r.pillar.Store(cmp.Or(pillarOf(host), value.NewMap()))
+	} else if err := r.compilePillar(ctx); err != nil {
+		return err
 	}
-	r.pillar.Store(cmp.Or(pillar, value.NewMap()))
 	opts.Set("pillar", r.pillar.Load())
 	return nil
 }
 
-func compilePillar(ctx context.Context, host *modules.Env, req modules.PillarRequest) (*value.Map, error) {
-	pillar := pillarOf(host)
-	if host.CompilePillar != nil {
-		var err error
-		if pillar, err = host.CompilePillar(ctx, req); err != nil || req.Override.Len() == 0 {
-			return pillar, err
-		}
+func (r *run) compilePillar(ctx context.Context) error {
+	pillar, err := r.env.CompilePillar(ctx, modules.PillarRequest{})
+	if err != nil {
+		return fmt.Errorf("cannot get the pillar: %w", err)
 	}
-	// A master has merged the override already, but may have answered from its cache.
-	return data.Merge(cmp.Or(pillar, value.NewMap()), cmp.Or(req.Override, value.NewMap()),
+	r.pillar.Store(pillar)
+	return nil
+}
+
+func hostPillar(ctx context.Context, host *modules.Env, req modules.PillarRequest) (*value.Map, error) {
+	if host.CompilePillar != nil {
+		return host.CompilePillar(ctx, req)
+	}
+	return data.Merge(cmp.Or(pillarOf(host), value.NewMap()), cmp.Or(req.Override, value.NewMap()),
 		host.Opts.Text("pillar_source_merging_strategy"), host.Opts.Text("renderer"), host.Opts.Bool("pillar_merge_lists"))
 }
 
