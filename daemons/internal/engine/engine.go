@@ -30,11 +30,23 @@ type Options struct {
 // high is not changed.
 func Compile(high, opts *value.Map) (chunks []*value.Map, errs []string) {
 	c := compiler{opts: opts, verbatim: true}
-	g, errs := c.compile(high)
+	return listed(c.compile(high))
+}
+
+// CompileAsWritten is Compile without the effects of extend, exclude and the _in
+// requisites, which is what state.show_low_sls shows.
+func CompileAsWritten(high, opts *value.Map) (chunks []*value.Map, errs []string) {
+	if errs := Verify(high); len(errs) > 0 {
+		return nil, errs
+	}
+	return listed(compiler{opts: opts}.graph(high, exclusionsOf(nil)))
+}
+
+func listed(g *graph, errs []string) ([]*value.Map, []string) {
 	if errs != nil {
 		return nil, errs
 	}
-	chunks = make([]*value.Map, len(g.steps))
+	chunks := make([]*value.Map, len(g.steps))
 	for i, s := range g.steps {
 		chunks[i] = s.low.Clone()
 	}
@@ -104,8 +116,11 @@ func (c compiler) compile(high *value.Map) (*graph, []string) {
 	if errs := c.invert(high); errs != nil {
 		return nil, errs
 	}
+	return c.graph(high, exclusionsOf(high))
+}
+
+func (c compiler) graph(high *value.Map, excluded exclusions) (*graph, []string) {
 	g := newGraph()
-	excluded := exclusionsOf(high)
 	for id, body := range bodies(high) {
 		if !excluded.covers(id, body) {
 			for _, low := range chunksOf(id, body) {
