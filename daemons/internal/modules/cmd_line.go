@@ -62,9 +62,9 @@ func (c commandLine) program() string {
 	return ""
 }
 
-// splitWords splits text at white space with POSIX quoting, as Python's shlex
+// SplitWords splits text at white space with POSIX quoting, as Python's shlex
 // does. It expands nothing.
-func splitWords(text string) ([]string, error) {
+func SplitWords(text string) ([]string, error) {
 	var words []string
 	var word []byte
 	var quote byte

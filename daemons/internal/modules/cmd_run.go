@@ -171,7 +171,7 @@ func commandWords(ctx context.Context, env *Env, a *cmdArgs) (words []string, er
 		}
 	}
 	if a.Cmd.words == nil {
-		if a.Cmd.words, err = splitWords(a.Cmd.text); err != nil {
+		if a.Cmd.words, err = SplitWords(a.Cmd.text); err != nil {
 			return nil, err
 		}
 	}
