@@ -22,6 +22,7 @@ type caller struct {
 	Options
 	env, testEnv *modules.Env
 	states       *state.Table
+	chunks       []*value.Map
 	disabled     []string   // globs of state functions
 	gates        *value.Map // global_state_conditions
 }
@@ -44,12 +45,12 @@ func (c *caller) loadSettings(ctx context.Context) {
 
 // rehearse makes the test run of a prereq's target.
 func (c *caller) rehearse(ctx context.Context, low *value.Map) *outcome {
-	return c.once(ctx, &state.Call{Env: c.testEnv, States: c.states, Low: low, Test: true})
+	return c.once(ctx, &state.Call{Env: c.testEnv, States: c.states, Low: low, Chunks: c.chunks, Test: true})
 }
 
 // perform runs a state, and then mod_watch if the verdict calls for it.
 func (c *caller) perform(ctx context.Context, low *value.Map, v verdict, changed []string) *outcome {
-	call := &state.Call{Env: c.env, States: c.states, Low: low, Changed: changed}
+	call := &state.Call{Env: c.env, States: c.states, Low: low, Chunks: c.chunks, Changed: changed}
 	if c.Test || low.Bool("test") && !c.declares(low, "test") {
 		call.Env, call.Test = c.testEnv, true
 	}

@@ -45,7 +45,11 @@ type ending struct {
 }
 
 func newRun(env *modules.Env, states *state.Table, g *graph, o Options) *run {
-	return &run{caller: newCaller(env, states, o), graph: g, results: value.MakeMap(len(g.steps))}
+	c := newCaller(env, states, o)
+	for _, s := range g.steps {
+		c.chunks = append(c.chunks, s.low)
+	}
+	return &run{caller: c, graph: g, results: value.MakeMap(len(g.steps))}
 }
 
 // all runs the states, and then what listens to them and their beacons.
@@ -221,4 +225,3 @@ func (r *run) release(s *step) {
 		}
 	}
 }
-

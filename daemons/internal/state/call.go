@@ -22,6 +22,8 @@ type Call struct {
 	Test bool
 	// Changed names the targets of watch that changed, each as "module: ID".
 	Changed []string
+	// Chunks are those of all the run's states. They must not be changed.
+	Chunks []*value.Map
 }
 
 // Saltenv returns the environment that the state's files come from.
