@@ -14,5 +14,17 @@ func Functions() []module.Module[*modules.Env] {
 
 // States returns the state modules.
 func States() []state.Module {
-	return nil
+	return []state.Module{state.NewModule("file",
+		state.Func("managed", "Ensure a file's content, owner and mode.", planManaged),
+		state.Func("directory", "Ensure a folder, and the owner and mode of what it holds.", planDirectory),
+		state.Func("recurse", "Copy a folder from the file server.", planRecurse),
+		state.Func("absent", "Remove a file, or a folder with all that it holds.", planAbsent),
+		state.Func("symlink", "Ensure a symbolic link.", planSymlink),
+		state.Func("hardlink", "Ensure a hard link.", planHardlink),
+		state.Func("copy", "Copy a file or folder on the minion.", planCopy),
+		state.Func("rename", "Move a file or folder on the minion.", planRename),
+		state.Func("touch", "Make an empty file, or set a file's times.", planTouch),
+		state.Func("exists", "Fail unless a path exists.", planExists),
+		state.Func("missing", "Fail if a path exists.", planMissing),
+	)}
 }

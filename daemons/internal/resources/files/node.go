@@ -1,0 +1,136 @@
+package files
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/brine/brine/daemons/internal/hostfile"
+	"github.com/brine/brine/daemons/internal/module"
+)
+
+// node is what stat says of a path. The zero node stands for a missing one.
+type node struct{ unix.Stat_t }
+
+func lstat(path string) (n node) {
+	if unix.Lstat(path, &n.Stat_t) != nil {
+		return node{}
+	}
+	return n
+}
+
+func stat(path string) (n node) {
+	if unix.Stat(path, &n.Stat_t) != nil {
+		return node{}
+	}
+	return n
+}
+
+func statIf(path string, follow bool) node {
+	if follow {
+		return stat(path)
+	}
+	return lstat(path)
+}
+
+func (n node) kind() uint32 { return n.Mode & unix.S_IFMT }
+func (n node) exists() bool { return n.kind() != 0 }
+func (n node) isFile() bool { return n.kind() == unix.S_IFREG }
+func (n node) isDir() bool  { return n.kind() == unix.S_IFDIR }
+func (n node) isLink() bool { return n.kind() == unix.S_IFLNK }
+
+func (n node) sameAs(other node) bool {
+	return n.exists() && n.Dev == other.Dev && n.Ino == other.Ino
+}
+
+func (n node) attrs() hostfile.Attrs {
+	return hostfile.Attrs{UID: int(n.Uid), GID: int(n.Gid), Mode: int(n.Mode & 0o7777)}
+}
+
+func pathError(op, path string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &fs.PathError{Op: op, Path: path, Err: err}
+}
+
+// trimSlash drops final slashes, with which a link would stand for its target.
+func trimSlash(path string) string {
+	if trimmed := strings.TrimRight(path, "/"); trimmed != "" {
+		return trimmed
+	}
+	return path
+}
+
+// within reports whether the clean path is dir or lies below it.
+func within(path, dir string) bool {
+	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
+}
+
+// destination checks the name of a state that changes the file of that name.
+func destination(fun, name string) (string, error) {
+	name = hostfile.ExpandHome(name)
+	switch {
+	case name == "":
+		return "", module.Failf("Must provide name to file.%s", fun)
+	case !filepath.IsAbs(name):
+		return "", module.Failf("Specified file %s is not an absolute path", name)
+	}
+	return name, checkLinks(filepath.Dir(trimSlash(name)))
+}
+
+// maxLinks is how many symbolic links the kernel follows in one path.
+const maxLinks = 40
+
+// checkLinks refuses a path on which one user's symbolic link leads to what
+// belongs to another. Whoever planted it could otherwise have root replace, or
+// hand over, any file.
+func checkLinks(path string) error {
+	for range maxLinks {
+		link := firstLink(path)
+		if link == "" {
+			return nil
+		}
+		target, err := os.Readlink(link)
+		if err != nil {
+			return err
+		}
+		if !filepath.IsAbs(target) {
+			target = filepath.Dir(link) + "/" + target
+		}
+		if uid := int(lstat(link).Uid); uid != 0 && os.Geteuid() == 0 && uid != ownerOfNearest(hostfile.Resolve(link)) {
+			return module.Failf("Refusing to follow the symbolic link %s: it belongs to %v, and its target does not", link, hostfile.UserName(uid))
+		}
+		path = target + path[len(link):]
+	}
+	return pathError("resolve", path, unix.ELOOP)
+}
+
+// firstLink returns the shortest start of path that is a symbolic link, or "".
+func firstLink(path string) string {
+	for end := 1; end <= len(path); end++ {
+		if (end == len(path) || path[end] == '/') && lstat(path[:end]).isLink() {
+			return path[:end]
+		}
+	}
+	return ""
+}
+
+// ownerOfNearest returns who owns path, or else the folder in which it would be made.
+func ownerOfNearest(path string) int {
+	for !stat(path).exists() && path != filepath.Dir(path) {
+		path = filepath.Dir(path)
+	}
+	return int(stat(path).Uid)
+}
+
+// removeAll removes a file or a whole folder. It follows no link inside it.
+func removeAll(path string) error {
+	if path = trimSlash(path); lstat(path).sameAs(stat("/")) {
+		return module.Failf("Refusing to remove the root directory")
+	}
+	return os.RemoveAll(path)
+}
