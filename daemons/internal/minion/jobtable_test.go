@@ -64,3 +64,24 @@ func TestAPanicCostsOneJob(t *testing.T) {
 		}
 	}
 }
+
+func TestJobsGetSlotsInTheOrderInWhichTheyCame(t *testing.T) {
+	table := newJobTable(1, quiet)
+	defer table.close()
+	gate, ran := make(chan struct{}), make(chan int, 100)
+	for i := range cap(ran) {
+		if err := table.add(&task{jid: strconv.Itoa(i), run: func(context.Context) { <-gate; ran <- i }, report: func(error) {}}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	table.Kill("7")
+	close(gate)
+	for i := range cap(ran) {
+		if i == 7 {
+			continue
+		}
+		if got := <-ran; got != i {
+			t.Fatalf("job %d ran in the place of %d", got, i)
+		}
+	}
+}

@@ -35,14 +35,14 @@ type minion struct {
 // everything that it started has ended.
 func Run(ctx context.Context, cfg *config.Minion, log *slog.Logger) error {
 	s := scope.New(ctx)
-	err := start(ctx, s, cfg, log)
+	_, err := start(ctx, s, cfg, log)
 	if err == nil {
 		s.Wait()
 	}
 	return errors.Join(err, s.Close())
 }
 
-func start(ctx context.Context, s *scope.Scope, cfg *config.Minion, log *slog.Logger) error {
+func start(ctx context.Context, s *scope.Scope, cfg *config.Minion, log *slog.Logger) (*minion, error) {
 	masters := asConfigured
 	if cfg.Masterless() {
 		masters = noMaster
@@ -52,17 +52,17 @@ func start(ctx context.Context, s *scope.Scope, cfg *config.Minion, log *slog.Lo
 	cfg.Opts.Set("__cli", "salt-minion") // formulas ask which program renders them
 	h, err := newHost(ctx, s, cfg, log, masters)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	m := &minion{host: h, ready: make(chan struct{})}
 	m.becomeReady = sync.OnceFunc(func() { close(m.ready) })
 	if err := m.startEvents(s); err != nil {
-		return err
+		return nil, err
 	}
 	m.startChores(s)
 	m.startJobs(s)
 	if err := m.startLocalRequests(s); err != nil {
-		return err
+		return nil, err
 	}
 	s.Go("startup_states", m.applyStartupStates)
 	if masters == noMaster {
@@ -70,7 +70,7 @@ func start(ctx context.Context, s *scope.Scope, cfg *config.Minion, log *slog.Lo
 	} else {
 		s.Go("link to the master", m.stayConnected)
 	}
-	return nil
+	return m, nil
 }
 
 func journalDir(cfg *config.Minion) string { return filepath.Join(cfg.CacheDir, "brine", "returns") }

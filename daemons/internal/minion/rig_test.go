@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -43,6 +44,8 @@ type rig struct {
 	ctx context.Context
 	cfg *config.Minion
 
+	addr        string
+	frozen      atomic.Bool // answer no request
 	server      *channel.Server
 	subscribers *transport.PublishServer
 	verdict     atomic.Int64
@@ -54,35 +57,54 @@ type rig struct {
 	events      chan *value.Map
 }
 
-func newRig(t *testing.T, settings string) *rig {
+// newMaster returns a rig with no minion's configuration yet. tune may change the master's.
+func newMaster(t *testing.T, tune ...func(*channel.ServerConfig, *transport.ServerConfig)) *rig {
 	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
 	t.Cleanup(cancel)
 	r := &rig{t: t, ctx: ctx, returns: make(chan *value.Map, 100), events: make(chan *value.Map, 100)}
 	r.verdict.Store(int64(channel.Accepted))
-	port := r.serve()
+	r.addr = fmt.Sprint("127.0.0.1:", r.serve(tune))
+	return r
+}
 
+func newRig(t *testing.T, settings string) *rig {
+	r := newMaster(t)
+	r.configure(settings, r.addr)
+	return r
+}
+
+// configure makes a minion of the masters at these addresses.
+func (r *rig) configure(settings string, masters ...string) {
 	root := must(os.MkdirTemp("", "minion")) // t.TempDir is too long for a socket's path
-	t.Cleanup(func() { _ = os.RemoveAll(root) })
-	text := fmt.Sprintf("id: web\nroot_dir: %s\npki_dir: /pki\nmaster: 127.0.0.1:%d\ntransport: tcp\n"+
-		"recon_default: 50\nacceptance_wait_time: 0.05\nenable_legacy_startup_events: false\n%s", root, port, settings)
+	r.t.Cleanup(func() { _ = os.RemoveAll(root) })
+	text := fmt.Sprintf("id: web\nroot_dir: %s\npki_dir: /pki\nmaster: ['%s']\ntransport: tcp\n"+
+		"recon_default: 50\nrecon_max: 100\nacceptance_wait_time: 0.05\nenable_legacy_startup_events: false\n%s", root, strings.Join(masters, "', '"), settings)
 	r.check(os.WriteFile(filepath.Join(root, "minion"), []byte(text), 0o600))
 	r.cfg = must(config.LoadMinion(root, nil))
 	r.check(errors.Join(os.MkdirAll(r.cfg.PKIDir, 0o700), os.MkdirAll(r.cfg.SockDir, 0o700),
 		os.WriteFile(filepath.Join(r.cfg.PKIDir, "minion.pem"), minionKey.PEM(), 0o600)))
-	return r
 }
 
-func (r *rig) serve() (port int) {
+// turnAway drops the minion and keeps it out, until readmit.
+func (r *rig) turnAway() {
+	r.verdict.Store(int64(channel.Pending))
+	r.subscribers.Disconnect("web")
+}
+
+func (r *rig) readmit() { r.verdict.Store(int64(channel.Accepted)) }
+
+func (r *rig) serve(tune []func(*channel.ServerConfig, *transport.ServerConfig)) (port int) {
 	s := scope.New(r.ctx)
 	r.t.Cleanup(func() { r.check(s.Close()) })
 	workers := pool.New(pool.Config{Workers: 4})
 	s.Defer(workers.Close)
 	requests, publishes := must(net.Listen("tcp", "127.0.0.1:0")), must(net.Listen("tcp", "127.0.0.1:0"))
-	r.server = must(channel.NewServer(channel.ServerConfig{
+	cfg := channel.ServerConfig{
 		Key: masterKey, Registry: r, Log: quiet, SignInPool: workers, SessionRoot: crypt.NewSecret(),
 		PublishPort: publishes.Addr().(*net.TCPAddr).Port,
 		Sealed: map[string]channel.Route{
-			"_pillar": {Pool: workers, Private: true, Handle: func(context.Context, *channel.Request) (any, error) { return r.pillar.Load(), nil }},
+			"_pillar":    {Pool: workers, Private: true, Handle: func(context.Context, *channel.Request) (any, error) { return r.pillar.Load(), nil }},
+			"_file_list": {Pool: workers, Handle: func(context.Context, *channel.Request) (any, error) { return []any{requests.Addr().String()}, nil }},
 			"_minion_event": {Pool: workers, Handle: func(_ context.Context, req *channel.Request) (any, error) {
 				r.events <- req.Load
 				return nil, nil
@@ -96,12 +118,19 @@ func (r *rig) serve() (port int) {
 				return nil, nil
 			}},
 		},
-	}))
+	}
 	ports := transport.ServerConfig{Kind: transport.TCP, Log: quiet}
+	for _, change := range tune {
+		change(&cfg, &ports)
+	}
+	r.server = must(channel.NewServer(cfg))
 	r.subscribers = must(transport.NewPublishServer(transport.PublishConfig{ServerConfig: ports, Identify: r.server.Identify}))
 	s.Go("publishes", func(ctx context.Context) error { return r.subscribers.Serve(ctx, publishes) })
 	s.Go("requests", func(ctx context.Context) error {
 		return transport.ServeRequests(ctx, requests, ports, func(ctx context.Context, req transport.Request) []byte {
+			if r.frozen.Load() {
+				<-ctx.Done()
+			}
 			return r.server.Handle(ctx, req.Payload, "minion")
 		})
 	})
@@ -132,9 +161,14 @@ func (r *rig) launch() (stop func()) {
 // start is launch, and waits until the minion takes jobs.
 func (r *rig) start() (stop func()) {
 	stop = r.launch()
+	r.untilStarted()
+	return stop
+}
+
+func (r *rig) untilStarted() {
+	r.t.Helper()
 	r.want(r.next(r.events).Get("tag"), "'salt/minion/web/start'")
 	r.untilSubscribed()
-	return stop
 }
 
 func (r *rig) untilSubscribed() {

@@ -145,15 +145,12 @@ func isSlow(err error) bool {
 }
 
 // inTurn calls try for each master until one succeeds, and otherwise returns the
-// error of each. Slow masters get more time only once the others have had a turn.
+// error of each. A slow master gets more time only in another round of them all.
 func inTurn(ctx context.Context, masters []*uplink, try func(u *uplink, limit time.Duration) error) (failures []error) {
 	failures = make([]error, len(masters))
 	for limit, again := masters[0].cfg.AuthTimeout, true; again; limit *= 2 {
 		again = false
 		for i, u := range masters {
-			if failures[i] != nil && !errors.Is(failures[i], errSlowSignIn) {
-				continue
-			}
 			err := try(u, limit)
 			if err == nil {
 				return nil

@@ -42,7 +42,8 @@ func TestSaltCallWithoutAMaster(t *testing.T) {
 		{[]string{"no.such"}, 255, "", "'no.such' is not available."},
 		{[]string{"test.ping", "extra"}, 1, "", "invalid arguments"},
 		{[]string{"event.send", "tag"}, 1, "", "Error running 'event.send'"},
-		{[]string{"--return", "mysql", "test.ping"}, 64, "", "no returners"},
+		{[]string{"--return", "mysql", "test.ping"}, 0, "True", "no such returner"},
+		{[]string{"--return", "local", "test.echo", "a"}, 0, "'return': 'a', 'retcode': 0, 'id': 'web', 'fun': 'test.echo', 'fun_args': ['a'], 'success': True}\nlocal:", ""},
 		{[]string{"--pillar-root", root, "test.ping"}, 64, "", "needs --local"},
 		{nil, 64, "", "name a function"},
 	} {
