@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -62,6 +63,20 @@ func (k copier) below(ctx context.Context, from string, n node, to string, top h
 		}
 	}
 	return k.finish(to, n, top)
+}
+
+// into copies what the folder from holds into the folder to, which keeps the rest.
+func (k copier) into(ctx context.Context, from, to string) error {
+	return walker{visit: func(e entry) error {
+		dest := filepath.Join(to, e.rel)
+		switch old := lstat(dest); {
+		case old.isDir() && e.isDir():
+			return nil
+		case old.exists() && old.isDir() != e.isDir():
+			return fmt.Errorf("only one of %s and %s is a directory", e.path, dest)
+		}
+		return cmp.Or(k.place(ctx, e.path, e.node, dest, k.attrs(e.node)), fs.SkipDir)
+	}}.walk(ctx, from)
 }
 
 func (k copier) finish(path string, original node, attrs hostfile.Attrs) error {

@@ -2,6 +2,8 @@
 package files
 
 import (
+	"slices"
+
 	"github.com/brine/brine/daemons/internal/module"
 	"github.com/brine/brine/daemons/internal/modules"
 	"github.com/brine/brine/daemons/internal/state"
@@ -9,7 +11,7 @@ import (
 
 // Functions returns the execution modules.
 func Functions() []module.Module[*modules.Env] {
-	return nil
+	return []module.Module[env]{module.New("file", slices.Concat(inspectors(), accountFunctions(), alterers())...)}
 }
 
 // States returns the state modules.
@@ -24,6 +26,10 @@ func States() []state.Module {
 		state.Func("copy", "Copy a file or folder on the minion.", planCopy),
 		state.Func("rename", "Move a file or folder on the minion.", planRename),
 		state.Func("touch", "Make an empty file, or set a file's times.", planTouch),
+		state.Func("serialize", "Ensure a file that holds data.", planSerialize),
+		state.Func("tidied", "Remove files from a folder by age, size and name.", planTidied),
+		state.Func("cached", "Ensure that the minion has a copy of a file.", planCached),
+		state.Func("not_cached", "Remove the minion's copy of a file.", planNotCached),
 		state.Func("exists", "Fail unless a path exists.", planExists),
 		state.Func("missing", "Fail if a path exists.", planMissing),
 	)}

@@ -42,6 +42,11 @@ func (n node) isFile() bool { return n.kind() == unix.S_IFREG }
 func (n node) isDir() bool  { return n.kind() == unix.S_IFDIR }
 func (n node) isLink() bool { return n.kind() == unix.S_IFLNK }
 
+func (n node) mtime() int64 {
+	sec, _ := n.Mtim.Unix()
+	return sec
+}
+
 func (n node) sameAs(other node) bool {
 	return n.exists() && n.Dev == other.Dev && n.Ino == other.Ino
 }

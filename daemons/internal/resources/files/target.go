@@ -169,6 +169,12 @@ func (t target) foresee(c *state.Call, stale bool) (*value.Map, error) {
 	return changes, err
 }
 
+const hiddenDiff = "<show_changes=False>"
+
+func (t target) hidesDiff(c *state.Call) bool {
+	return !t.ShowChanges || !t.ShowDiff || c.Opts.Bool("obfuscate_templates")
+}
+
 func (t target) describe(c *state.Call) (string, error) {
 	switch {
 	case t.old.isLink():
@@ -177,8 +183,8 @@ func (t target) describe(c *state.Call) (string, error) {
 		return "", module.Failf("Specified target %s is not a regular file", t.name)
 	case c.Opts.Bool("obfuscate_templates"):
 		return "<Obfuscated Template>", nil
-	case !t.ShowChanges || !t.ShowDiff:
-		return "<show_changes=False>", nil
+	case t.hidesDiff(c):
+		return hiddenDiff, nil
 	case !t.old.exists():
 		return diff(&content{}, t.content, "", "")
 	}

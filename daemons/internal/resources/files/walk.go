@@ -1,7 +1,6 @@
 package files
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,6 +29,18 @@ func (e entry) listsAsDir() bool { return e.isDir() || e.isLink() && stat(e.path
 
 func (e entry) setAttrs(attrs hostfile.Attrs) error { return setAttrs(e.dir, e.name, e.path, attrs) }
 
+// remove removes e with all that it holds.
+func (e entry) remove(ctx context.Context) error {
+	if e.depth == 0 {
+		return removeAll(e.path)
+	}
+	if !e.isDir() {
+		return pathError("remove", e.path, unix.Unlinkat(e.dir, e.name, 0))
+	}
+	_, err := removeBelow(ctx, strings.TrimSuffix(e.path, e.rel), []string{e.rel})
+	return err
+}
+
 // maxWalkDepth bounds the folders that a walk holds open.
 const maxWalkDepth = 512
 
@@ -40,6 +51,8 @@ type walker struct {
 	visit func(entry) error
 	// bottomUp has what a folder holds visited before the folder's siblings.
 	bottomUp bool
+	// skipClosed passes over a folder that may not be read.
+	skipClosed bool
 }
 
 // walk does nothing if top is not a folder.
@@ -52,7 +65,7 @@ func (w walker) descend(ctx context.Context, parent entry, flags int) error {
 		return fmt.Errorf("%s is more than %d folders deep", parent.path, maxWalkDepth)
 	}
 	fd, err := unix.Openat(parent.dir, parent.name, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC|flags, 0)
-	if isGone(err) {
+	if isGone(err) || w.skipClosed && errors.Is(err, fs.ErrPermission) {
 		return nil
 	} else if err != nil {
 		return pathError("open", parent.path, err)
@@ -78,7 +91,10 @@ func (w walker) descend(ctx context.Context, parent entry, flags int) error {
 	}
 	var next []entry
 	for _, e := range append(files, folders...) {
-		switch err := cmp.Or(ctx.Err(), w.visit(e)); {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		switch err := w.visit(e); {
 		case err == nil && e.isDir() && !w.bottomUp:
 			next = append(next, e)
 		case err != nil && !errors.Is(err, fs.SkipDir) && !isGone(err):
