@@ -63,9 +63,9 @@ func (s *Set) Refresh(opts *value.Map) {
 // All returns every grain.
 func (s *Set) All(context.Context) *value.Map { return s.current.Load().all() }
 
-// Having returns grains that are complete as to the top-level grain name.
-func (s *Set) Having(_ context.Context, name string) *value.Map {
-	return s.current.Load().having(name)
+// Having returns grains that are complete as to the top-level grains named.
+func (s *Set) Having(_ context.Context, names ...string) *value.Map {
+	return s.current.Load().having(names...)
 }
 
 // Fixed is a set of grains that is already known, such as a minion's on the master.
@@ -75,7 +75,7 @@ type Fixed struct{ Map *value.Map }
 func (f Fixed) All(context.Context) *value.Map { return f.Map }
 
 // Having returns the grains.
-func (f Fixed) Having(context.Context, string) *value.Map { return f.Map }
+func (f Fixed) Having(context.Context, ...string) *value.Map { return f.Map }
 
 // snapshot is the grains between two refreshes. Callers share each collection,
 // so it runs under its own deadline and not under the first caller's context.
@@ -125,13 +125,18 @@ func newSnapshot(cfg Config, root hostFS) *snapshot {
 	return s
 }
 
-func (s *snapshot) having(name string) *value.Map {
+func (s *snapshot) having(names ...string) *value.Map {
+	enough, groups := s.quick, 0
 	for _, g := range s.slow {
-		if slices.Contains(g.names, name) {
-			return g.complete()
+		if slices.ContainsFunc(names, func(name string) bool { return slices.Contains(g.names, name) }) {
+			enough = g.complete
+			groups++
 		}
 	}
-	return s.quick()
+	if groups > 1 {
+		return s.all()
+	}
+	return enough()
 }
 
 // assemble layers the grains file and then the static grains over the parts.

@@ -60,6 +60,15 @@ func (s *State) Attribute(of any, name string) (any, bool) {
 	if fn == nil {
 		return nil, false
 	}
+	if b, ok := of.(*borrowed); ok && name == "get" { // which needs no copy of the rest
+		return Variadic(name, func(s *State, a Args) any {
+			receiver := value.NewMap()
+			if len(a.Pos) > 0 {
+				receiver = b.only(s.Key(a.Pos[0]))
+			}
+			return fn.call(s, Args{append([]any{receiver}, a.Pos...), a.Named})
+		}).holding(b), true
+	}
 	receiver := owned(of)
 	return Variadic(name, func(s *State, a Args) any {
 		return fn.call(s, Args{append([]any{receiver}, a.Pos...), a.Named})

@@ -83,7 +83,8 @@ func (s *State) Contains(container, item any) bool {
 	case *value.Map:
 		return x.Has(s.Key(item))
 	case *borrowed:
-		return x.current().Has(s.Key(item))
+		key := s.Key(item)
+		return x.having(key).Has(key)
 	case []byte:
 		if part, ok := item.([]byte); ok {
 			return bytes.Contains(x, part)

@@ -101,33 +101,55 @@ func (s *State) lookup(name string) any {
 	return &Undefined{key: name, strict: !s.in.AllowUndefined}
 }
 
+// Lazy, as one of Input.Vars, stands for a map of which some entries are slow
+// to come by. A template that names the keys it reads waits only for those.
+type Lazy struct {
+	Having func(key any) *value.Map // complete as to key
+	All    func() *value.Map
+}
+
 // borrowed stands for a map of the caller's while an expression walks a path
 // through it. It never becomes a template's value: where the path ends, that
 // part alone is copied, and the copy replaces it for the rest of the render.
 type borrowed struct {
 	shared  *value.Map
+	lazy    *Lazy      // in place of shared, until all of it is needed
 	reached *value.Map // the containers met below: each a *borrowed or a copy
 	private *value.Map // the copy, once it is made
 }
 
 func (b *borrowed) current() *value.Map {
+	if b.lazy != nil {
+		b.shared, b.lazy = b.lazy.All(), nil
+	}
 	if b.private != nil {
 		return b.private
 	}
 	return b.shared
 }
 
+// having is current for a caller that reads one key.
+func (b *borrowed) having(key any) *value.Map {
+	if b.lazy != nil {
+		return b.lazy.Having(key)
+	}
+	return b.current()
+}
+
 func (b *borrowed) get(key any) (any, bool) {
-	v, ok := b.current().Lookup(key)
+	v, ok := b.having(key).Lookup(key)
 	if b.private != nil || !mutable(v) {
 		return v, ok
 	}
 	if child, ok := b.reached.Lookup(key); ok {
 		return child, true
 	}
-	if m, ok := v.(*value.Map); ok {
-		v = &borrowed{shared: m}
-	} else {
+	switch x := v.(type) {
+	case *value.Map:
+		v = &borrowed{shared: x}
+	case *Lazy:
+		v = &borrowed{lazy: x}
+	default:
 		v = value.Clone(v)
 	}
 	if b.reached == nil {
@@ -137,12 +159,27 @@ func (b *borrowed) get(key any) (any, bool) {
 	return v, true
 }
 
+// only returns a map that has the template's own value for key, and no other.
+func (b *borrowed) only(key any) *value.Map {
+	m := value.NewMap()
+	if v, ok := b.get(key); ok {
+		m.Set(key, owned(v))
+	}
+	return m
+}
+
 func (b *borrowed) own() *value.Map {
 	if b.private == nil {
-		b.private = b.shared.Clone()
-		for key, child := range b.reached.All() {
-			b.private.Set(key, owned(child))
+		private := b.current().Clone()
+		for key, v := range b.shared.All() {
+			if _, isLazy := v.(*Lazy); isLazy {
+				b.get(key)
+			}
 		}
+		for key, child := range b.reached.All() {
+			private.Set(key, owned(child))
+		}
+		b.private = private
 	}
 	return b.private
 }
@@ -156,7 +193,7 @@ func owned(v any) any {
 
 func mutable(v any) bool {
 	switch x := v.(type) {
-	case *value.Map, *value.List:
+	case *value.Map, *value.List, *Lazy:
 		return true
 	case value.Tuple:
 		return slices.ContainsFunc(x, mutable)

@@ -55,7 +55,7 @@ func (h *host) fetchPillar(ctx context.Context, req modules.PillarRequest) (*val
 }
 
 // useLocalPillar compiles the pillar from the minion's own pillar_roots, and not
-// before a function asks for it, since that needs every grain.
+// before a function asks for it.
 func (h *host) useLocalPillar(ctx context.Context) {
 	compiler := sync.OnceValues(func() (*pillar.Compiler, error) {
 		return pillar.New(&h.cfg.Common, h.log, pillar.Host{Files: h.env.Files})
@@ -70,7 +70,7 @@ func (h *host) useLocalPillar(ctx context.Context) {
 			return nil, err
 		}
 		return c.Compile(ctx, pillar.Request{
-			ID: h.cfg.ID, Grains: h.grains.All(ctx), Override: req.Override, ExtraData: extra,
+			ID: h.cfg.ID, OwnGrains: h.grains, Override: req.Override, ExtraData: extra,
 			Saltenv: cmp.Or(req.Saltenv, h.cfg.Saltenv), Pillarenv: cmp.Or(req.Pillarenv, h.cfg.Pillarenv),
 		})
 	}

@@ -74,9 +74,9 @@ type Table = module.Table[*Env]
 type Grains interface {
 	// All returns every grain, and so may wait briefly for DNS.
 	All(ctx context.Context) *value.Map
-	// Having returns a snapshot that is complete as to the top-level grain
-	// name. It waits for DNS only if that grain needs it.
-	Having(ctx context.Context, name string) *value.Map
+	// Having returns a snapshot that is complete as to the top-level grains
+	// named. It waits for DNS only if one of them needs it.
+	Having(ctx context.Context, names ...string) *value.Map
 }
 
 // PillarRequest says which pillar to compile. Empty fields mean the host's own.

@@ -53,15 +53,24 @@ type minionArg struct {
 	MinionID string `salt:"minion_id" doc:"An id to use in place of the minion's own."`
 }
 
+// GrainsToMatch returns grains that are complete as to those which m reads.
+func GrainsToMatch(ctx context.Context, g Grains, m *target.Matcher) *value.Map {
+	switch keys, all := m.GrainKeys(); {
+	case all:
+		return g.All(ctx)
+	case len(keys) > 0:
+		return g.Having(ctx, keys...)
+	}
+	return nil
+}
+
 // matches logs a target that cannot be read and, like Salt, takes it as false.
 func (e *Env) matches(ctx context.Context, tgt any, kind, delimiter, id string) bool {
 	matched := false
 	m, err := target.Compile(tgt, kind, delimiter, e.Opts.Map("nodegroups"))
 	if err == nil {
 		minion := target.Minion{ID: cmp.Or(id, value.Str(e.Opts.Get("id"))), Pillar: e.pillar()}
-		if m.NeedsGrains() {
-			minion.Grains = e.Grains.All(ctx)
-		}
+		minion.Grains = GrainsToMatch(ctx, e.Grains, m)
 		matched, err = m.Check(minion)
 	}
 	if err != nil {

@@ -21,7 +21,6 @@ import (
 func TestBadCallsSayWhy(t *testing.T) {
 	env := newEnv(t)
 	env.Jobs, env.CompilePillar, env.RefreshGrains = nil, nil, nil
-	env.Opts.Set("secret", "sdb://vault/key")
 	env.Opts.Set("pillar_raise_on_missing", true)
 	fifo, large := filepath.Join(t.TempDir(), "fifo"), filepath.Join(t.TempDir(), "large")
 	if err := errors.Join(unix.Mkfifo(fifo, 0o600), os.WriteFile(large, nil, 0o600), os.Truncate(large, maxFileRead+1)); err != nil {

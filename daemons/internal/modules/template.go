@@ -3,8 +3,10 @@ package modules
 import (
 	"context"
 	"io/fs"
+	"sync"
 
 	"github.com/brine/brine/daemons/internal/fileclient"
+	"github.com/brine/brine/daemons/internal/jinja"
 	"github.com/brine/brine/daemons/internal/render"
 	"github.com/brine/brine/framing/value"
 )
@@ -18,7 +20,7 @@ func (e *Env) Template(ctx context.Context, saltenv, name string, source []byte)
 	}
 	return render.Input{
 		Name: name, Source: source, Saltenv: saltenv,
-		Vars: value.NewMap("grains", e.Grains.All(ctx), "pillar", e.pillar(), "opts", e.Opts),
+		Vars: e.TemplateVars(ctx),
 		Loader: func(ctx context.Context, name string) ([]byte, error) {
 			if e.Files == nil {
 				return nil, fs.ErrNotExist
@@ -33,4 +35,25 @@ func (e *Env) Template(ctx context.Context, saltenv, name string, source []byte)
 			return ok
 		},
 	}, nil
+}
+
+// TemplateVars returns the variables grains, pillar and opts. A template waits
+// for DNS only if it reads a grain that needs it, or all the grains at once.
+func (e *Env) TemplateVars(ctx context.Context) *value.Map {
+	grains := &jinja.Lazy{
+		Having: func(key any) *value.Map { return e.Grains.Having(ctx, value.Str(key)) },
+		All:    func() *value.Map { return e.Grains.All(ctx) },
+	}
+	whole := sync.OnceValue(func() *value.Map {
+		opts := e.Opts.Copy()
+		opts.Set("grains", e.Grains.All(ctx))
+		return opts
+	})
+	opts := &jinja.Lazy{All: whole, Having: func(key any) *value.Map {
+		if key == "grains" {
+			return whole()
+		}
+		return e.Opts
+	}}
+	return value.NewMap("grains", grains, "pillar", e.pillar(), "opts", opts)
 }

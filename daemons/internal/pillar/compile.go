@@ -9,6 +9,8 @@ import (
 	"slices"
 
 	"github.com/brine/brine/daemons/internal/data"
+	"github.com/brine/brine/daemons/internal/grains"
+	"github.com/brine/brine/daemons/internal/modules"
 	"github.com/brine/brine/framing/value"
 )
 
@@ -23,7 +25,7 @@ const (
 type compilation struct {
 	*Compiler
 	req                Request
-	grains             *value.Map
+	grains             modules.Grains
 	saltenv, pillarenv string
 
 	// visible is the pillar that templates and functions see. As in Salt it is
@@ -36,9 +38,13 @@ type compilation struct {
 }
 
 func (c *Compiler) newCompilation(req Request) *compilation {
-	p := &compilation{Compiler: c, req: req, grains: value.NewMap(), visible: value.NewMap()}
-	p.grains.Update(req.Grains)
-	p.grains.Set("id", req.ID)
+	p := &compilation{Compiler: c, req: req, grains: req.OwnGrains, visible: value.NewMap()}
+	if p.grains == nil {
+		claimed := value.NewMap()
+		claimed.Update(req.Grains)
+		claimed.Set("id", req.ID)
+		p.grains = grains.Fixed{Map: claimed}
+	}
 	p.saltenv, p.pillarenv = c.environments(req)
 	return p
 }

@@ -39,7 +39,7 @@ func fileTree(a fileTreeArgs) (source, error) {
 	}
 	return func(ctx context.Context, p *compilation) (*value.Map, error) {
 		w := treeWalk{fileTreeArgs: a, tree: p.rootsTree(), budget: p.cfg.RenderMaxSize}
-		dirs, err := w.folders()
+		dirs, err := w.folders(ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -65,7 +65,7 @@ type treeWalk struct {
 }
 
 // folders returns the minion's folders, of which later ones win. Some may not exist.
-func (w *treeWalk) folders() ([]string, error) {
+func (w *treeWalk) folders(ctx context.Context) ([]string, error) {
 	if id := w.req.ID; !filepath.IsLocal(id) || id == "." || strings.Contains(id, "/") {
 		return nil, fmt.Errorf("the minion ID %q is no folder name", id)
 	}
@@ -86,7 +86,7 @@ func (w *treeWalk) folders() ([]string, error) {
 			return nil, err
 		}
 		for _, group := range groups {
-			if name := group.Name(); w.cfg.Opts.Map("nodegroups").Has(name) && w.matches(name, "nodegroup") {
+			if name := group.Name(); w.cfg.Opts.Map("nodegroups").Has(name) && w.matches(ctx, name, "nodegroup") {
 				dirs = append(dirs, filepath.Join(root, "nodegroups", name))
 			}
 		}
@@ -143,7 +143,7 @@ func (w *treeWalk) file(ctx context.Context, top, name string) (any, error) {
 	if !w.Template {
 		return content, nil
 	}
-	in := w.template(w.envs[0], file{name, location, content})
+	in := w.template(ctx, w.envs[0], file{name, location, content})
 	in.Pipeline = w.RenderDefault
 	return w.renderer.Render(ctx, in)
 }

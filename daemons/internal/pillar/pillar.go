@@ -30,6 +30,9 @@ type Request struct {
 	// ID is the minion. The caller vouches for it; all the rest is the minion's word.
 	ID     string
 	Grains *value.Map
+	// OwnGrains, if set, replaces Grains, so that a minion which compiles its own
+	// pillar collects only those that are read.
+	OwnGrains modules.Grains
 	// Saltenv and Pillarenv are the configured ones if they are empty.
 	Saltenv, Pillarenv string
 	// Override is merged over the result. It never decides what a top file assigns.

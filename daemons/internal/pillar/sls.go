@@ -22,7 +22,7 @@ func (t *tree) render(ctx context.Context, top top, pillar *value.Map) *value.Ma
 			continue
 		}
 		r := reader{tree: t, env: t.env(s.env), optional: s.optional, own: map[string]*value.Map{}}
-		for _, pattern := range t.assigned(s) {
+		for _, pattern := range t.assigned(ctx, s) {
 			if r.env == nil {
 				t.failf("No matching pillar environment for environment '%s' found", s.env)
 				break
@@ -76,7 +76,7 @@ func (r *reader) sls(ctx context.Context, name string, defaults *value.Map, dept
 	}
 	var doc any
 	if err == nil {
-		in := r.template(r.env, f)
+		in := r.template(ctx, r.env, f)
 		in.SLS = name
 		in.Vars.Update(defaults)
 		doc, err = r.renderer.Render(ctx, in)

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/brine/brine/daemons/internal/modules"
 	"github.com/brine/brine/daemons/internal/target"
 	"github.com/brine/brine/framing/value"
 )
@@ -101,7 +102,7 @@ func (t *tree) includedTops(ctx context.Context, env *environment, doc any) []an
 // renderTop renders f, unless reading it gave err.
 func (t *tree) renderTop(ctx context.Context, env *environment, f file, err error, what string) (doc any, ok bool) {
 	if err == nil {
-		doc, err = t.renderer.Render(ctx, t.template(env, f))
+		doc, err = t.renderer.Render(ctx, t.template(ctx, env, f))
 	}
 	if err != nil {
 		t.failWith("Rendering "+what+" failed, render error:\n", err)
@@ -201,10 +202,10 @@ func (t top) value() *value.Map {
 }
 
 // assigned returns in order the SLS names and patterns that s gives the minion.
-func (t *tree) assigned(s *section) []string {
+func (t *tree) assigned(ctx context.Context, s *section) []string {
 	var names []string
 	for _, e := range s.entries {
-		if !t.matches(e.expr, cmp.Or(e.matcher, "compound")) {
+		if !t.matches(ctx, e.expr, cmp.Or(e.matcher, "compound")) {
 			continue
 		}
 		if e.unlisted {
@@ -225,7 +226,7 @@ type matcherKey struct{ expr, kind string }
 
 // matches reports whether a target names the minion. One that is badly formed
 // names nobody, as in Salt. One whose answer cannot be had is a failure.
-func (p *compilation) matches(expr, kind string) bool {
+func (p *compilation) matches(ctx context.Context, expr, kind string) bool {
 	key := matcherKey{expr, kind}
 	m, ok := p.matchers.Get(key)
 	if !ok {
@@ -240,7 +241,7 @@ func (p *compilation) matches(expr, kind string) bool {
 		}
 		p.matchers.Put(key, m, len(expr))
 	}
-	match, err := m.Check(target.Minion{ID: p.req.ID, Grains: p.grains, Pillar: p.proven})
+	match, err := m.Check(target.Minion{ID: p.req.ID, Grains: modules.GrainsToMatch(ctx, p.grains, m), Pillar: p.proven})
 	if err != nil {
 		p.failWith("Failed to match a pillar target: ", fmt.Errorf("%s: %w", expr, err))
 	}

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brine/brine/daemons/internal/grains"
 	"github.com/brine/brine/daemons/internal/modules"
 	"github.com/brine/brine/daemons/internal/render"
 	"github.com/brine/brine/framing/value"
@@ -24,11 +23,10 @@ type tree struct {
 func (p *compilation) newTree(saltenv, pillarenv string) *tree {
 	opts := p.cfg.Opts.Copy()
 	opts.Update(p.ownOpts(saltenv, pillarenv))
-	opts.Set("grains", p.grains)
 	return &tree{
 		compilation: p, envs: []*environment{{name: baseEnv}}, only: pillarenv, home: saltenv,
 		host: &modules.Env{
-			Opts: opts, Log: p.log, Funcs: p.funcs, Grains: grains.Fixed{Map: p.grains},
+			Opts: opts, Log: p.log, Funcs: p.funcs, Grains: p.grains,
 			Pillar:   func() *value.Map { return p.visible },
 			Renderer: p.renderer, Files: p.lent.Files, Mine: p.lent.mineFor(p.req.ID), Runner: p.lent.Runner,
 		},
@@ -98,10 +96,12 @@ func (t *tree) env(name string) *environment {
 }
 
 // template returns what it takes to render a file of env for this minion.
-func (t *tree) template(env *environment, f file) render.Input {
+func (t *tree) template(ctx context.Context, env *environment, f file) render.Input {
+	vars := t.host.TemplateVars(ctx)
+	vars.Set("proxy", value.NewMap())
 	return render.Input{
 		Name: f.location, Source: f.source, Saltenv: env.name,
-		Vars: value.NewMap("grains", t.grains, "pillar", t.visible, "opts", t.host.Opts, "proxy", value.NewMap()),
+		Vars: vars,
 		Loader: func(ctx context.Context, name string) ([]byte, error) {
 			f, err := env.open(ctx, name, t.cfg.RenderMaxSize)
 			return f.source, err

@@ -71,6 +71,11 @@ func (m *Matcher) Check(minion Minion) (bool, error) {
 // NeedsGrains reports whether matching may read grains.
 func (m *Matcher) NeedsGrains() bool { return m.needs[grains].any() }
 
+// GrainKeys returns the top-level grains that matching may read, unless it may read all.
+func (m *Matcher) GrainKeys() (keys []string, all bool) {
+	return m.needs[grains].keys, m.needs[grains].whole
+}
+
 // NeedsPillar reports whether matching may read pillar.
 func (m *Matcher) NeedsPillar() bool { return m.needs[pillar].any() }
 
