@@ -44,6 +44,7 @@ type Common struct {
 	GitPillar
 	Display
 	StateDisplay
+	Downloads
 
 	// Role says which of the two this is.
 	Role Role

@@ -47,6 +47,13 @@ type FileServer struct {
 }
 
 func (f *FileServer) finish(l *loader) (err error) {
+	if l.role == RoleMinion {
+		for _, name := range []string{"file_recv", "file_recv_max_size", "fileserver_events", "roots_update_interval", "salt_cp_chunk_size"} {
+			if l.given.Has(name) {
+				l.notice(slog.LevelWarn, name, "has no effect on a minion")
+			}
+		}
+	}
 	usesGit := false
 	for _, name := range f.FileserverBackend {
 		if name == "gitfs" || name == "git" {
@@ -85,4 +92,15 @@ func (l *loader) expandRoots(setting string, roots *value.Map) (*value.Map, erro
 	}
 	l.opts.Set(setting, expanded)
 	return expanded, nil
+}
+
+// Downloads says how functions reach web servers.
+type Downloads struct {
+	ProxyHost     string   `salt:"proxy_host" default:"\"\"" doc:"HTTP proxy for downloads and http.query. Without it, http_proxy and https_proxy in the daemon's environment apply."`
+	ProxyPort     int      `salt:"proxy_port" default:"0" min:"0" max:"65535" doc:"Its port."`
+	ProxyUsername string   `salt:"proxy_username" default:"\"\"" doc:"User name for that proxy."`
+	ProxyPassword string   `salt:"proxy_password" default:"\"\"" doc:"Password for that proxy."`
+	NoProxy       []string `salt:"no_proxy" doc:"Hosts that are reached without a proxy."`
+	CABundle      string   `salt:"ca_bundle" doc:"File of the authorities to trust for HTTPS, in place of the system's."`
+	HTTPMaxBody   int64    `salt:"http_max_body" default:"107374182400" min:"1" doc:"Largest download, in bytes."`
 }

@@ -76,6 +76,7 @@ func (c *Client) Cache(ctx context.Context, r Ref) (string, error) {
 			break
 		}
 		if have, err := hostfile.Hash(ctx, path, info.Type); err == nil && have == info.Sum {
+			Touch(path)
 			return path, nil
 		}
 		if err = c.download(ctx, r, info.Sum, path); !errors.Is(err, errChanged) {
@@ -101,7 +102,7 @@ func (c *Client) download(ctx context.Context, r Ref, want hostfile.Sum, path st
 	if err != nil {
 		return err
 	}
-	return c.store(ctx, path, false, func(w io.Writer) error {
+	return c.store(path, false, func(w io.Writer) error {
 		for loc := 0; ; {
 			load := r.load()
 			load.Set("loc", loc)

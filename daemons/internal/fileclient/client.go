@@ -5,11 +5,9 @@ package fileclient
 import (
 	"context"
 	"fmt"
-	"log/slog"
-	"path/filepath"
+	"sync"
+	"sync/atomic"
 
-	"github.com/brine/brine/daemons/internal/config"
-	"github.com/brine/brine/daemons/internal/fileserver"
 	"github.com/brine/brine/framing/value"
 )
 
@@ -20,26 +18,15 @@ type Ask func(ctx context.Context, cmd string, load *value.Map) (any, error)
 type Client struct {
 	ask      Ask
 	cacheDir string
+
+	limit      int64 // bytes of copies
+	untilSweep atomic.Int64
+	sweeping   sync.Mutex
 }
 
 // New returns a client of the file server that ask reaches.
-func New(ask Ask, cacheDir string) *Client { return &Client{ask: ask, cacheDir: cacheDir} }
-
-// Local returns a client of a file server in this process.
-func Local(common *config.Common, cfg *config.FileServer, log *slog.Logger) (*Client, error) {
-	server, err := fileserver.New(common, cfg, filepath.Join(common.CacheDir, "brine"), log)
-	if err != nil {
-		return nil, err
-	}
-	return Of(server, common.CacheDir), nil
-}
-
-// Of returns a client of a file server that this process already has.
-func Of(server *fileserver.Server, cacheDir string) *Client {
-	commands := server.Commands()
-	return New(func(ctx context.Context, cmd string, load *value.Map) (any, error) {
-		return commands[cmd](ctx, load)
-	}, cacheDir)
+func New(ask Ask, cacheDir string) *Client {
+	return &Client{ask: ask, cacheDir: cacheDir, limit: maxCache}
 }
 
 // Envs returns the names of the environments.

@@ -1,7 +1,6 @@
 package fileclient
 
 import (
-	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -41,15 +40,15 @@ func (m *Mismatch) Error() string {
 
 // Store makes what fill writes the copy at path. Unless want is empty, content
 // with another hash is dropped with a *Mismatch.
-func (c *Client) Store(ctx context.Context, path string, want hostfile.Sum, fill func(io.Writer) error) error {
+func (c *Client) Store(path string, want hostfile.Sum, fill func(io.Writer) error) error {
 	if want.Hex == "" {
-		return c.store(ctx, path, true, fill) // nothing could tell later that a crash had cut it short
+		return c.store(path, true, fill) // nothing could tell later that a crash had cut it short
 	}
 	h, err := hostfile.NewHash(want.Type)
 	if err != nil {
 		return err
 	}
-	return c.store(ctx, path, false, func(w io.Writer) error {
+	return c.store(path, false, func(w io.Writer) error {
 		if err := fill(io.MultiWriter(w, h)); err != nil {
 			return err
 		}

@@ -1,7 +1,6 @@
 package fileclient
 
 import (
-	"context"
 	"errors"
 	"io"
 	"os"
@@ -9,14 +8,16 @@ import (
 	"strings"
 )
 
+const tempPrefix = ".brine-"
+
 // store writes a copy under a name of its own and then moves it into place, so
 // that other runs see all of it or none.
-func (c *Client) store(_ context.Context, path string, durable bool, fill func(io.Writer) error) error {
+func (c *Client) store(path string, durable bool, fill func(io.Writer) error) error {
 	dir := filepath.Join(c.cacheDir, "files")
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	f, err := os.CreateTemp(dir, ".brine-*")
+	f, err := os.CreateTemp(dir, tempPrefix+"*")
 	if err != nil {
 		return err
 	}
@@ -24,9 +25,11 @@ func (c *Client) store(_ context.Context, path string, durable bool, fill func(i
 	if err = fill(f); err == nil && durable {
 		err = f.Sync()
 	}
+	size, _ := f.Seek(0, io.SeekCurrent)
 	if err := errors.Join(err, f.Close()); err != nil {
 		return err
 	}
+	defer c.account(size)
 	move := func() error {
 		return errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.Rename(f.Name(), path))
 	}
@@ -49,9 +52,4 @@ func (c *Client) makeWay(path string) {
 			_ = os.Remove(dir)
 		}
 	}
-}
-
-// Clear removes every copy.
-func (c *Client) Clear() error {
-	return errors.Join(os.RemoveAll(filepath.Join(c.cacheDir, "files")), os.RemoveAll(filepath.Join(c.cacheDir, "extrn_files")))
 }

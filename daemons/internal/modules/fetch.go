@@ -93,11 +93,12 @@ func (e *Env) locate(source, saltenv string) (path string, remote *url.URL, err 
 
 func (e *Env) download(ctx context.Context, u *url.URL, path string, o FetchOptions) error {
 	if (o.Reuse || o.Sum.Hex != "") && isFile(path) && verify(ctx, path, o.Sum) == nil {
+		fileclient.Touch(path)
 		return nil
 	}
 	client := web.FromOpts(e.Opts)
 	client.SkipTLSVerify = o.SkipTLSVerify
-	return e.Files.Store(ctx, path, o.Sum, func(w io.Writer) error { return client.Get(ctx, u, w) })
+	return e.Files.Store(path, o.Sum, func(w io.Writer) error { return client.Get(ctx, u, w) })
 }
 
 func verify(ctx context.Context, path string, want hostfile.Sum) error {

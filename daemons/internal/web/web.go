@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net"
 	"net/http"
 	"net/url"
@@ -30,12 +31,13 @@ type Client struct {
 	NoProxy       []string // hosts that are reached without Proxy
 	CABundle      string   // a file of authorities, in place of the system's
 	SkipTLSVerify bool
+	MaxBody       int64         // the most that Get copies, unless it is zero
 	Patience      time.Duration // the longest wait for the next byte
 }
 
 // FromOpts returns the client that a minion's settings describe.
 func FromOpts(opts *value.Map) Client {
-	c := Client{CABundle: opts.Text("ca_bundle")}
+	c := Client{CABundle: opts.Text("ca_bundle"), MaxBody: opts.Int("http_max_body")}
 	if host, port := opts.Text("proxy_host"), opts.Get("proxy_port"); host != "" && value.Truthy(port) {
 		c.Proxy = &url.URL{Scheme: "http", Host: net.JoinHostPort(host, value.Str(port))}
 		if user := opts.Get("proxy_username"); value.Truthy(user) {
@@ -112,7 +114,11 @@ func (c Client) Get(ctx context.Context, u *url.URL, w io.Writer) error {
 		if resp.StatusCode/100 != 2 {
 			return StatusError(resp.StatusCode)
 		}
-		_, err := io.Copy(w, resp.Body)
+		limit := cmp.Or(c.MaxBody, math.MaxInt64-1)
+		n, err := io.Copy(w, io.LimitReader(resp.Body, limit+1))
+		if n > limit {
+			return fmt.Errorf("it is larger than http_max_body, %d bytes", limit)
+		}
 		return err
 	})
 }
