@@ -39,7 +39,6 @@ func FunctionsWith(extra ...state.Module) *modules.Table {
 		edits.Functions(),
 		files.Functions(),
 		git.Functions(),
-		minionself.Functions(),
 		packages.Functions(),
 		periodic.Functions(),
 		python.Functions(),

@@ -1,18 +1,9 @@
 // Package minionself manages the minion's own grains, environment and events.
 package minionself
 
-import (
-	"github.com/brine/brine/daemons/internal/module"
-	"github.com/brine/brine/daemons/internal/modules"
-	"github.com/brine/brine/daemons/internal/state"
-)
+import "github.com/brine/brine/daemons/internal/state"
 
-// Functions returns the execution modules.
-func Functions() []module.Module[*modules.Env] {
-	return nil
-}
-
-// States returns the state modules.
+// States returns the state modules. Their execution functions are in package modules.
 func States() []state.Module {
-	return nil
+	return []state.Module{environStates(), eventStates(), grainsStates()}
 }
