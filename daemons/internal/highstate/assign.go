@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/brine/brine/daemons/internal/modules"
 	"github.com/brine/brine/daemons/internal/target"
 	"github.com/brine/brine/framing/value"
 )
@@ -137,9 +138,7 @@ func (s *source) matches(ctx context.Context, tgt any, kind string) (bool, error
 		return false, nil
 	}
 	minion := target.Minion{ID: value.Str(s.env.Opts.Get("id")), Pillar: s.env.Pillar()}
-	if m.NeedsGrains() {
-		minion.Grains = s.env.Grains.All(ctx)
-	}
+	minion.Grains = modules.GrainsToMatch(ctx, s.env.Grains, m)
 	return m.Check(minion)
 }
 

@@ -137,7 +137,7 @@ func (r *run) open(ctx context.Context, force bool) (*source, error) {
 		return nil, err
 	}
 	opts := r.env.Opts
-	opts.Set("grains", r.env.Grains.All(ctx))
+	opts.Set("grains", r.env.Grains.Having(ctx)) // a template that asks gets them all
 	if r.env.Master != nil {
 		for _, name := range append(strings.Fields(mastersSay), "file_roots") {
 			if v, ok := theirs.Lookup(name); ok {
