@@ -19,7 +19,14 @@ type host struct {
 
 // Functions returns the execution modules, which apply the states of a table.
 func Functions(states func() *state.Table) []module.Module[*modules.Env] {
-	h := &host{states: states, queue: queue{lines: map[fileLock][]*ticket{}}}
+	return newHost(states).modules()
+}
+
+func newHost(states func() *state.Table) *host {
+	return &host{states: states, queue: queue{lines: map[fileLock][]*ticket{}}}
+}
+
+func (h *host) modules() []module.Module[*modules.Env] {
 	const out = "highstate"
 	return []module.Module[*modules.Env]{h.sysModule(), module.New("state",
 		module.Func("apply", "Apply SLS files, or without any, all that the top file assigns.", h.apply).Positional("mods").Out(out),

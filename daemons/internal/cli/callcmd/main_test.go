@@ -17,10 +17,15 @@ func TestSaltCallWithoutAMaster(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer os.RemoveAll(root)
+	if err := os.Mkdir(filepath.Join(root, "remote"), 0o700); err != nil {
+		t.Fatal(err)
+	}
 	for name, text := range map[string]string{
-		"minion":   "{id: web, master: '127.0.0.1:1', root_dir: " + root + ", grains: {role: front}, file_client: local}",
-		"top.sls":  "base: {'*': [site]}",
-		"site.sls": "name: {{ grains.role }}-1",
+		"minion":        "{id: web, master: '127.0.0.1:1', root_dir: " + root + ", grains: {role: front}, file_client: local}",
+		"top.sls":       "base: {'*': [site]}",
+		"broken.sls":    "broken: no.such",
+		"remote/minion": "{id: web, master: '127.0.0.1:1', root_dir: " + root + "}",
+		"site.sls":      "name: {{ grains.role }}-1",
 	} {
 		if err := os.WriteFile(filepath.Join(root, name), []byte(text), 0o600); err != nil {
 			t.Fatal(err)
@@ -44,7 +49,12 @@ func TestSaltCallWithoutAMaster(t *testing.T) {
 		{[]string{"event.send", "tag"}, 1, "", "Error running 'event.send'"},
 		{[]string{"--return", "mysql", "test.ping"}, 0, "True", "no such returner"},
 		{[]string{"--return", "local", "test.echo", "a"}, 0, "'return': 'a', 'retcode': 0, 'id': 'web', 'fun': 'test.echo', 'fun_args': ['a'], 'success': True}\nlocal:", ""},
-		{[]string{"--pillar-root", root, "test.ping"}, 64, "", "needs --local"},
+		{[]string{"--file-root", root, "state.show_top"}, 0, "- site", ""},
+		{[]string{"--file-root", root, "state.apply", "absent"}, 1, "No matching sls found", ""},
+		{[]string{"--file-root", root, "state.apply", "broken"}, 1, "Failed:    1", ""},
+		{[]string{"--file-root", root, "--retcode-passthrough", "state.apply", "broken"}, 2, "Failed:    1", ""},
+		{[]string{"-c", root + "/remote", "--file-root", root, "test.ping"}, 64, "", "--file-root needs --local"},
+		{[]string{"-c", root + "/remote", "--pillar-root", root, "test.ping"}, 64, "", "--pillar-root needs --local"},
 		{nil, 64, "", "name a function"},
 	} {
 		var stdout, stderr strings.Builder
