@@ -18,7 +18,7 @@ def salt(name: str) -> Any:
 
 def start(folder: str) -> Any:
     opts = salt("config").minion_config(folder + "/minion")
-    opts["__cli"] = "salt-call"
+    opts.update(__cli="salt-call", conf_file=folder + "/minion")
     return salt("minion").SMinion(opts)
 
 

@@ -29,6 +29,7 @@ func parse(doc *value.Map, f file) (t tree, includes []any, errs problems) {
 		body, repeats := longForm(v)
 		if body == nil {
 			errs.addf("ID %s in SLS %s is not a dictionary", value.Str(id), f.sls)
+			t.ids.Set(id, v)
 			continue
 		}
 		for range repeats {

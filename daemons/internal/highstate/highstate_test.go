@@ -14,7 +14,7 @@ func TestTopFilesAreMergedAsTheMasterSays(t *testing.T) {
 	files := map[string]string{
 		"base/top.sls": "{base: {'*': [a], db: [no]}, dev: {'*': [from-base]}}",
 		"dev/top.sls":  "{base: {'*': [from-dev]}, dev: {'*': [b]}}",
-		"base/alt.sls": "{base: {webs: [{match: nodegroup}, c, {dev: d}]}, dev: {web: [e]}}",
+		"base/alt.sls": "{base: {webs: [{match: nodegroup}, c, {dev: d}]}, dev: {web: [subfilter: {'w*': [e], db: [f]}]}}",
 	}
 	const groups = "state_top: alt.sls\nnodegroups: {webs: 'L@web'}\n"
 	for master, want := range map[string]string{
@@ -94,7 +94,7 @@ func TestATreeWithAnErrorAppliesNothing(t *testing.T) {
 		"include: [..up]":              "goes beyond top level package",
 		"exclude:":                     "Exclude Declaration in SLS bad is not formed as a list",
 		"x:":                           "ID x in SLS bad is not a dictionary",
-		"x: {1: [a], null: [b]}":       "bad",
+		"[a, list]":                    "SLS bad does not render to a dictionary",
 		"7: probe.ok":                  "is not formed as a string",
 		"{{ 1 / 0 }}":                  "Rendering SLS 'base:bad' failed: ",
 		"#!py\n":                       "is not supported",
@@ -127,7 +127,11 @@ func TestEveryWayToAskForATestRun(t *testing.T) {
 	} {
 		r := newRig(t, "", c.minion, files)
 		for _, call := range calls {
-			r.want(call+" "+c.flag, 0, "'result': ")
+			code := 0
+			if c.applied == "" && strings.HasPrefix(call, "state.low") {
+				code = 1 // of any function that returns a result which is not true
+			}
+			r.want(call+" "+c.flag, code, "'result': ")
 			r.wantApplied(c.applied)
 		}
 		r.want("state.test a "+c.flag, 0, "'result': None")

@@ -116,7 +116,7 @@ func hostPillar(ctx context.Context, host *modules.Env, req modules.PillarReques
 type pillarErrors []string
 
 func (p pillarErrors) Error() string {
-	text, _ := yaml.Dump(value.Of([]string(p)), yaml.Options{})
+	text, _ := yaml.Dump(value.Of([]string(p)), yaml.Options{Flow: yaml.FlowNever})
 	return "Pillar failed to render. Additional info follows:\n\n" + strings.TrimSpace(string(text))
 }
 

@@ -18,6 +18,8 @@ func (v view) show(ctx context.Context, s *source, wanted *assignment, errs prob
 	var shown any
 	if errs = append(errs, more...); len(errs) == 0 {
 		shown, errs = v(high, s.env.Opts)
+	} else {
+		errs = append(errs, engine.Verify(high)...)
 	}
 	if len(errs) > 0 {
 		return errs.report(ctx)

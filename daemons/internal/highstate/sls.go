@@ -170,7 +170,7 @@ func noteIncluder(body *value.Map, sls string) {
 	const key = "__sls_included_from__"
 	if list, ok := body.Get(key).(*value.List); ok {
 		list.Append(sls)
-	} else {
+	} else if body != nil {
 		body.Set(key, value.NewList(sls))
 	}
 }

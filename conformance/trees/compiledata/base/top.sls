@@ -10,9 +10,6 @@ base:
     - parts.*
   'G@kernel:Linux and not L@other':
     - app
-    - subfilter:
-        't*e': [short]
-        nobody: [missing]
   webs:
     - match: nodegroup
     - variables
