@@ -4,30 +4,18 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/brine/brine/daemons/internal/client"
 	"github.com/brine/brine/framing/value"
 )
 
-// batchSize reads a count or a percentage, and returns what it comes to for so many minions.
-func (c *call) batchSize() func(minions int) int {
-	v := c.take("batch")
-	if v == nil {
-		v = "10%"
-	}
-	text, percent := strings.CutSuffix(value.Str(v), "%")
-	n, err := strconv.ParseFloat(text, 64)
-	if err != nil || !(n > 0) {
+func (c *call) batchSize() client.BatchSize {
+	size := client.BatchSize{Percent: 10}
+	if v := c.take("batch"); v != nil && size.Set(strings.TrimSuffix(value.Str(v), ".0")) != nil {
 		c.wrong("batch", "a positive number or percentage", v)
 	}
-	return func(minions int) int {
-		if percent {
-			return max(int(min(n, 100)*float64(minions)/100), 1)
-		}
-		return max(int(min(n, float64(minions))), 1)
-	}
+	return size
 }
 
 func (c *call) localBatch(ctx context.Context) ([]any, error) {
@@ -50,30 +38,14 @@ func (c *call) localBatch(ctx context.Context) ([]any, error) {
 		return nil, err
 	}
 	slices.Sort(b.Queue)
-	b.Request, b.Size = r, size(len(b.Queue))
+	b.Request, b.Size = r, size.Of(len(b.Queue))
 	defer b.Close()
-	results, err := runBatch(ctx, b, raw, failhard)
+	var results []any
+	err = b.Drain(ctx, failhard, func(ret client.Return) { results = append(results, batchResult(b.Job.JID, ret, raw)) })
 	if err != nil && b.Job != nil {
 		c.Log.Warn("A batch was cut short", "jid", b.Job.JID, "minions_not_run", len(b.Queue), "error", err)
 	}
 	return results, err
-}
-
-func runBatch(ctx context.Context, b *client.Batch, raw, failhard bool) (results []any, err error) {
-	for halt := false; !halt && !b.Done(); {
-		if err := b.Fill(ctx); err != nil {
-			return nil, err
-		}
-		returns, err := b.Collect(ctx)
-		if err != nil {
-			return nil, err
-		}
-		for _, ret := range returns {
-			results = append(results, batchResult(b.Job.JID, ret, raw))
-		}
-		halt = failhard && slices.ContainsFunc(returns, client.Return.Failed)
-	}
-	return results, nil
 }
 
 // batchResult gives Salt's shapes, in which a minion that did not return has an empty map.

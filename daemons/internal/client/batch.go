@@ -131,3 +131,22 @@ func (b *Batch) Collect(ctx context.Context) (returns []Return, err error) {
 	}
 	return returns, nil
 }
+
+// Drain runs the batch to its end, and visits each return. With failhard it
+// ends early, at a failure.
+func (b *Batch) Drain(ctx context.Context, failhard bool, visit func(Return)) error {
+	for halt := false; !halt && !b.Done(); {
+		if err := b.Fill(ctx); err != nil {
+			return err
+		}
+		returns, err := b.Collect(ctx)
+		if err != nil {
+			return err
+		}
+		for _, ret := range returns {
+			visit(ret)
+		}
+		halt = failhard && slices.ContainsFunc(returns, Return.Failed)
+	}
+	return nil
+}

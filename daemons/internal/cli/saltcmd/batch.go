@@ -6,40 +6,12 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/brine/brine/daemons/internal/client"
 	"github.com/brine/brine/daemons/internal/daemon"
 	"github.com/brine/brine/framing/value"
 )
-
-// batchSize is the value of a flag: a count, or a percentage of the minions.
-type batchSize struct {
-	count   int
-	percent float64
-}
-
-func (b *batchSize) Set(text string) (err error) {
-	*b = batchSize{}
-	if strings.Contains(text, "%") {
-		b.percent, err = strconv.ParseFloat(strings.Trim(text, "%"), 64)
-	} else {
-		b.count, err = strconv.Atoi(text)
-	}
-	if err != nil || !b.given() {
-		return errors.New("it must be a positive number or percentage, such as 10 or 25%")
-	}
-	return nil
-}
-
-func (b *batchSize) String() string { return strconv.Itoa(b.count) }
-func (*batchSize) Type() string     { return "SIZE" }
-func (b *batchSize) given() bool    { return b.count > 0 || b.percent > 0 }
-
-func (b *batchSize) of(minions int) int {
-	return max(b.count, int(min(b.percent, 100)/100*float64(minions)), 1)
-}
 
 // runBatches prints each return of a batch run as it arrives.
 func (c *command) runBatches(ctx context.Context, r client.Request) (code int, err error) {
@@ -75,7 +47,7 @@ func (c *command) runStatic(ctx context.Context, r client.Request) (int, error) 
 		return nil
 	}
 	var err error
-	if c.batch.given() {
+	if c.batch.Given() {
 		_, err = c.inBatches(ctx, r, io.Discard, keep)
 	} else {
 		err = c.atOnce(ctx, r, keep)
@@ -123,7 +95,7 @@ func (c *command) inBatches(ctx context.Context, r client.Request, notes io.Writ
 	}
 	slices.Sort(queue)
 	b := &client.Batch{
-		Start: c.start, Request: r, Queue: queue, Size: c.batch.of(len(queue)), Rest: client.Seconds(c.batchWait),
+		Start: c.start, Request: r, Queue: queue, Size: c.batch.Of(len(queue)), Rest: client.Seconds(c.batchWait),
 		Sending: func(next []string) { fmt.Fprintf(notes, "\nExecuting run on %s\n\n", value.Repr(value.Of(next))) },
 	}
 	defer b.Close()

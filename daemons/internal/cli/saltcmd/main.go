@@ -85,7 +85,7 @@ func (c *command) run(ctx context.Context, r client.Request) (code int, err erro
 	if c.preview {
 		return c.previewTarget(ctx, r.Target)
 	}
-	if c.safeLimit > 1 && !c.batch.given() {
+	if c.safeLimit > 1 && !c.batch.Given() {
 		minions, err := c.selectMinions(ctx, r.Target)
 		if err != nil {
 			return 0, fmt.Errorf("--batch-safe-limit: %w", err)
@@ -103,7 +103,7 @@ func (c *command) run(ctx context.Context, r client.Request) (code int, err erro
 	switch {
 	case c.static:
 		return c.runStatic(ctx, r)
-	case c.batch.given():
+	case c.batch.Given():
 		return c.runBatches(ctx, r)
 	case c.async:
 		p, err := c.client.Publish(ctx, r)

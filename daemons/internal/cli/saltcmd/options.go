@@ -25,7 +25,7 @@ type options struct {
 
 	timeout, batchWait                     float64
 	subset, safeLimit                      int
-	batch, safeSize                        batchSize
+	batch, safeSize                        client.BatchSize
 	async, static, failhard, preview, doc  bool
 	verbose, showJID, hideTimeout, summary bool
 	startEvent                             bool
@@ -41,7 +41,7 @@ var yamlOptions = []struct{ flag, key, help string }{
 }
 
 func newOptions() *options {
-	o := &options{Flags: daemon.NewFlags("salt", "[options] '<target>' <function> [arguments]"), safeSize: batchSize{count: 8}}
+	o := &options{Flags: daemon.NewFlags("salt", "[options] '<target>' <function> [arguments]"), safeSize: client.BatchSize{Count: 8}}
 	o.target = cli.AddTargetFlags(o.FlagSet)
 	o.BoolVar(&o.preview, "preview-target", false, "list the minions that the target names, and send nothing")
 	o.IntVar(&o.subset, "subset", 0, "run on `N` of the minions, picked at random")
@@ -80,7 +80,7 @@ func newOptions() *options {
 // request returns the job that the words left after the flags describe.
 func (o *options) request(words []string) (r client.Request, err error) {
 	switch {
-	case o.async && (o.batch.given() || o.static):
+	case o.async && (o.batch.Given() || o.static):
 		return r, errors.New("--async cannot be combined with --batch-size or --static")
 	case o.subset < 0 || o.safeLimit < 0:
 		return r, errors.New("--subset and --batch-safe-limit cannot be negative")

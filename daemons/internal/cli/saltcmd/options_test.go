@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/brine/brine/core/leakcheck"
+	"github.com/brine/brine/daemons/internal/client"
 	"github.com/brine/brine/framing/value"
 )
 
@@ -64,9 +65,9 @@ func TestMistakesAreRefusedBeforeAnythingIsSent(t *testing.T) {
 
 func TestBatchSize(t *testing.T) {
 	for text, want := range map[string]int{"3": 3, "25%": 2, "%25": 2, "1%": 1, "1e30%": 10} {
-		var b batchSize
-		if err := b.Set(text); err != nil || b.of(10) != want {
-			t.Errorf("%s of 10 is %d, %v", text, b.of(10), err)
+		var b client.BatchSize
+		if err := b.Set(text); err != nil || b.Of(10) != want {
+			t.Errorf("%s of 10 is %d, %v", text, b.Of(10), err)
 		}
 	}
 }
