@@ -22,10 +22,6 @@ func eventModule() module.Module[*Env] {
 	return module.New("event", module.Func("send", "Fire an event on the master's bus.", eventSend))
 }
 
-func stateModule() module.Module[*Env] {
-	return module.New("state", module.Func("event", "Print the events on the master's bus as they come.", stateEvent))
-}
-
 func eventSend(ctx context.Context, env *Env, a struct {
 	Tag  string     `salt:"tag,required" doc:"The event's tag."`
 	Data *value.Map `salt:"data" doc:"Its data."`

@@ -31,22 +31,12 @@ func saltCmd(ctx context.Context, env *Env, a struct {
 	WithPillar bool       `salt:"with_pillar,keyword" default:"false" doc:"Compile the pillar of the master's own id first."`
 	Kwargs     *value.Map `salt:"kwargs,kwargs"`
 }) (any, error) {
-	opts := env.Config.Opts
-	host := &modules.Env{
-		Opts: opts, Log: env.Log, FireLocal: env.Fire, Runner: env.Call, Files: env.Files(),
-		Funcs:  catalog.Functions().Filter(opts.Strings("disable_modules"), opts.Strings("whitelist_modules")),
-		Grains: grains.New(grains.Config{Opts: opts, ConfigDir: env.Config.ConfigDir, Log: env.Log}),
-	}
-	var err error
-	if host.Renderer, err = render.FromConfig(&env.Config.Common, env.Log); err != nil {
+	host, err := env.host(catalog.Functions())
+	if err != nil {
 		return nil, err
 	}
 	if a.WithPillar {
-		compiler, err := env.Pillar()
-		if err != nil {
-			return nil, err
-		}
-		compiled, err := compiler.Compile(ctx, pillar.Request{ID: env.Config.ID, Grains: host.Grains.All(ctx)})
+		compiled, err := host.CompilePillar(ctx, modules.PillarRequest{})
 		if err != nil {
 			return nil, err
 		}
@@ -56,6 +46,26 @@ func saltCmd(ctx context.Context, env *Env, a struct {
 		return nil, module.Failf("'%s' is not available.", a.Fun)
 	}
 	return host.Funcs.Call(ctx, host, a.Fun, a.Args, a.Kwargs)
+}
+
+// host returns the master's own machine as execution functions see it.
+func (env *Env) host(funcs *modules.Table) (*modules.Env, error) {
+	opts := env.Config.Opts
+	renderer, err := render.FromConfig(&env.Config.Common, env.Log)
+	facts := grains.New(grains.Config{Opts: opts, ConfigDir: env.Config.ConfigDir, Log: env.Log})
+	return &modules.Env{
+		Opts: opts, Log: env.Log, FireLocal: env.Fire, Runner: env.Call, Files: env.Files(), Renderer: renderer, Grains: facts,
+		Funcs: funcs.Filter(opts.Strings("disable_modules"), opts.Strings("whitelist_modules")),
+		CompilePillar: func(ctx context.Context, req modules.PillarRequest) (*value.Map, error) {
+			compiler, err := env.Pillar()
+			if err != nil {
+				return nil, err
+			}
+			return compiler.Compile(ctx, pillar.Request{
+				ID: env.Config.ID, Grains: facts.All(ctx), Saltenv: req.Saltenv, Pillarenv: req.Pillarenv, Override: req.Override,
+			})
+		},
+	}, err
 }
 
 // Files returns a client of the master's file server, which is set up on first use.
