@@ -33,7 +33,8 @@ rm -rf /etc/apt/sources.list.d/*
 echo 'deb [trusted=yes] file:%s ./' >/etc/apt/sources.list
 dpkg --remove --force-depends systemd-timesyncd # it excludes ntp
 echo 127.0.0.1 0.pool.ntp.org 1.pool.ntp.org 2.pool.ntp.org 3.pool.ntp.org importanthost \
-	server1.example.com server2.example.com server3.example.com >>/etc/hosts
+	server1 server2 web1.example.com web2.example.com web3.example.com apiserver1.example.com apiserver2.example.com >>/etc/hosts
+ip route add local default dev lo
 `
 
 // TestFormulasApplyAsInSalt installs real packages and starts real services.
