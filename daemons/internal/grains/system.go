@@ -43,6 +43,8 @@ func identity(opts *value.Map) *value.Map {
 	g := value.NewMap("id", id, "master", value.Clone(opts.Get("master")),
 		"server_id", int64(binary.BigEndian.Uint32(sum[len(sum)-4:])&(1<<31-1)),
 		"saltversion", version.Salt, "saltversioninfo", value.NewList(version.SaltMajor, version.SaltMinor), "brineversion", version.Brine)
+	// No Python is involved, but formulas choose between python- and python3- packages by this.
+	g.Set("pythonversion", value.NewList(3, 11, 0, "final", 0))
 	if domain := opts.Text("append_domain"); domain != "" {
 		g.Set("append_domain", domain)
 	}
