@@ -3,10 +3,12 @@
 package trees
 
 import (
+	"encoding/json"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -36,9 +38,13 @@ func compileFormula(t *testing.T, checkout string) {
 	scratch := t.TempDir()
 	example, err := os.ReadFile(filepath.Join(checkout, "pillar.example"))
 	fleettest.Check(t, err)
-	fleettest.Check(t, os.WriteFile(filepath.Join(scratch, "example.sls"), example, 0o644))
-	fleettest.Check(t, os.WriteFile(filepath.Join(scratch, "top.sls"), []byte("base: {'*': [example]}"), 0o644))
-	config := minionConfig(t, scratch, "config", fmt.Sprintf("file_roots: {base: [%q]}\npillar_roots: {base: [%q]}\n", checkout, scratch))
+	for i, part := range pillarParts(string(example)) {
+		fleettest.Check(t, os.WriteFile(filepath.Join(scratch, fmt.Sprintf("example%03d.sls", i)), []byte(part), 0o644))
+	}
+	fleettest.Check(t, os.WriteFile(filepath.Join(scratch, "top.sls"), []byte("base: {'*': ['example*']}"), 0o644))
+	// A formula asks whether there is a module postgres. Brine has none, and Salt has one if the host has psql.
+	config := minionConfig(t, scratch, "config",
+		fmt.Sprintf("file_roots: {base: [%q]}\npillar_roots: {base: [%q]}\ndisable_modules: [postgres]\n", checkout, scratch))
 	var calls [][]string
 	for _, sls := range mainSLS(t, checkout) {
 		calls = append(calls, []string{config, "state.show_low_sls", sls})
@@ -47,18 +53,19 @@ func compileFormula(t *testing.T, checkout string) {
 	brine := callAll(t, fleettest.Impl(t, fleet.Brine), calls, checkout, scratch)
 	compiled, chunks := 0, 0
 	for i, call := range calls {
-		low, _ := salt[i].Local.([]any)
-		if salt[i].status != "0" {
-			t.Logf("%s: Salt cannot compile it: %.200s%.200s", call[2], show(low), salt[i].log)
-			if brine[i].status == "0" {
-				t.Errorf("%s: only Brine compiles it", call[2])
-			}
+		s, b := timeless(t, salt[i]), timeless(t, brine[i])
+		if low, _ := s.Local.([]any); s.status == "0" {
+			compiled, chunks = compiled+1, chunks+len(low)
+		} else {
+			t.Logf("%s: Salt cannot compile it: %.200s%.200s", call[2], show(low), s.log)
+		}
+		const unrendered = `["Rendering SLS` // what follows is each program's own account
+		if strings.HasPrefix(show(s.Local), unrendered) && strings.HasPrefix(show(b.Local), unrendered) {
 			continue
 		}
-		compiled, chunks = compiled+1, chunks+len(low)
-		if brine[i].status != "0" {
-			t.Errorf("%s: %.1500s\n%s", call[2], show(brine[i].Local), brine[i].log)
-		} else if lines := compareAnswers(salt[i], brine[i]); len(lines) > 0 {
+		if s.status == "0" && b.status != "0" {
+			t.Errorf("%s: %.1500s\n%s", call[2], show(b.Local), b.log)
+		} else if lines := compareAnswers(s, b); len(lines) > 0 {
 			t.Errorf("%s: %d differences:\n%s", call[2], len(lines), strings.Join(lines[:min(len(lines), 10)], "\n"))
 		}
 	}
@@ -81,4 +88,32 @@ func mainSLS(t *testing.T, checkout string) (names []string) {
 		}
 	}
 	return names
+}
+
+// timeless blanks the times of day that a formula puts into the names of backups.
+func timeless(t *testing.T, a answer) answer {
+	text := regexp.MustCompile(`@\d\d-\d\d-\d\d_\d\d:\d\d:\d\d`).ReplaceAllString(show(a.Local), "@")
+	a.Local = nil
+	fleettest.Check(t, json.Unmarshal([]byte(text), &a.Local))
+	return a
+}
+
+// pillarParts returns the files that a pillar.example stands for. One that
+// repeats its top-level key is a series of examples, which no Salt can read. It
+// is cut at each key of the second level, for the pillar to merge.
+func pillarParts(example string) (parts []string) {
+	tops := regexp.MustCompile(`(?m)^\w+:`).FindAllString(example, -1)
+	if len(tops) < 2 || tops[0] != tops[1] {
+		return []string{example}
+	}
+	second := regexp.MustCompile(`^  \w`)
+	for line := range strings.Lines(example) {
+		if second.MatchString(line) {
+			parts = append(parts, tops[0]+"\n")
+		}
+		if len(parts) > 0 && !strings.HasPrefix(line, tops[0]) {
+			parts[len(parts)-1] += line
+		}
+	}
+	return parts
 }

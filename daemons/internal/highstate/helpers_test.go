@@ -36,8 +36,8 @@ func must[T any](v T, err error) T {
 
 type fixedGrains struct{ *value.Map }
 
-func (g fixedGrains) All(context.Context) *value.Map            { return g.Map }
-func (g fixedGrains) Having(context.Context, string) *value.Map { return g.Map }
+func (g fixedGrains) All(context.Context) *value.Map               { return g.Map }
+func (g fixedGrains) Having(context.Context, ...string) *value.Map { return g.Map }
 
 // rig is a minion whose master's file server is in the same process.
 type rig struct {
