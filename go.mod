@@ -9,7 +9,9 @@ require (
 	github.com/gin-gonic/gin v1.12.0
 	github.com/go-ldap/ldap/v3 v3.4.15
 	github.com/hashicorp/golang-lru/v2 v2.0.7
+	github.com/klauspost/compress v1.21.0
 	github.com/mattn/go-sqlite3 v1.14.53
+	github.com/mikelolasagasti/xz v1.0.1
 	github.com/msteinert/pam/v2 v2.1.0
 	github.com/pebbe/zmq4 v1.4.0
 	github.com/pelletier/go-toml/v2 v2.2.4

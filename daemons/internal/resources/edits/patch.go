@@ -144,7 +144,7 @@ func isReserved(option string) bool {
 }
 
 func (a patchArgs) fetch(ctx context.Context, c *state.Call) (string, error) {
-	from := source{hashName: a.HashName, saltenv: c.Saltenv(), template: a.Template, templateVars: a.templateVars}
+	from := source{hashName: a.HashName, saltenv: cmp.Or(a.Saltenv, c.Saltenv()), template: a.Template, templateVars: a.templateVars}
 	if !a.SkipVerify {
 		from.hash = a.Hash
 	}

@@ -1,0 +1,70 @@
+package archives
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/gob"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/brine/brine/daemons/internal/hostfile"
+	"github.com/brine/brine/daemons/internal/modules"
+)
+
+// A memory is a file in cachedir with what earlier runs learned of one target.
+type memory string
+
+// memoryOf names the memory for some key. There is one for each archive or
+// target that a state has named, which a later run replaces.
+func memoryOf(env *modules.Env, kind, key string) memory {
+	return memory(filepath.Join(env.Opts.Text("cachedir"), "archives", fmt.Sprintf("%x.%s", sha256.Sum256([]byte(key)), kind)))
+}
+
+func (m memory) recall(v any) bool {
+	f, err := hostfile.Open(string(m))
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	return gob.NewDecoder(f).Decode(v) == nil
+}
+
+func (m memory) keep(ctx context.Context, v any) error {
+	if err := os.MkdirAll(filepath.Dir(string(m)), 0o700); err != nil {
+		return err
+	}
+	return hostfile.Replace(ctx, string(m), hostfile.Same.WithMode(0o600), func(w io.Writer) error { return gob.NewEncoder(w).Encode(v) })
+}
+
+// settled is how old a file must be for its times to show any later change.
+const settled = 2 * time.Second
+
+// listOnce is list that remembers, so that a run with nothing to do decompresses nothing.
+func listOnce(ctx context.Context, env *modules.Env, f *os.File, format string, m memory) (listing, error) {
+	var st unix.Stat_t
+	if err := unix.Fstat(int(f.Fd()), &st); err != nil {
+		return nil, err
+	}
+	var known struct {
+		Identity string
+		Entries  listing
+	}
+	identity := fmt.Sprint(format, st.Dev, st.Ino, st.Size, st.Mtim, st.Ctim)
+	if m.recall(&known) && known.Identity == identity {
+		return known.Entries, nil
+	}
+	isSettled := time.Since(time.Unix(st.Ctim.Unix())) > settled
+	entries, err := list(ctx, f, format)
+	if err == nil && isSettled {
+		known.Identity, known.Entries = identity, entries
+		if err := m.keep(ctx, known); err != nil {
+			env.Log.Warn("An archive's listing was not kept", "error", err)
+		}
+	}
+	return entries, err
+}
