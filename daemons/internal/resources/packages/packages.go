@@ -26,11 +26,11 @@ func (h host) path(parts ...string) string {
 }
 
 func (h host) functions() []module.Module[*modules.Env] {
-	return []module.Module[*modules.Env]{h.pkgFunctions()}
+	return []module.Module[*modules.Env]{h.pkgFunctions(), h.repoFunctions(), debconfFunctions(), h.alternativesFunctions()}
 }
 
 func (h host) states() []state.Module {
-	return []state.Module{state.NewModule("pkg",
+	return []state.Module{h.repoStates(), debconfStates(), h.alternativesStates(), state.NewModule("pkg",
 		pkgState(h, "installed", "Ensure that packages are installed, perhaps at given versions.", planInstalled),
 		pkgState(h, "latest", "Ensure that packages are installed at their newest versions.", planLatest),
 		pkgState(h, "removed", "Ensure that packages are not installed.", planRemoved),

@@ -16,6 +16,7 @@ import (
 
 // provider is a package manager. The names that it gets have passed checkNames.
 type provider interface {
+	repositories
 	traits() traits
 	// normalize drops the architecture from a name if it is the system's own.
 	normalize(name string) string
