@@ -36,6 +36,7 @@ for group; do
 		need slapd test -x /usr/sbin/slapd
 		need openssl command -v openssl
 		need procps command -v ps
+		need debconf-utils command -v debconf-get-selections
 		need iproute2 env PATH="$PATH:/usr/sbin:/sbin" sh -c 'command -v ip'
 		;;
 	*)

@@ -1,7 +1,10 @@
 # Replaces the system's packages, as dpkg and apt see them, with a few tiny ones.
 export SOURCE_DATE_EPOCH=1700000000
 rm -rf /etc/apt/sources.list /etc/apt/sources.list.d/* /etc/apt/apt.conf.d/* /etc/apt/trusted.gpg /etc/apt/trusted.gpg.d/* \
-	/var/lib/apt/lists/* /var/lib/apt/extended_states /var/lib/dpkg/triggers/* /usr/sbin/policy-rc.d
+	/var/lib/apt/lists/* /var/lib/apt/extended_states /var/lib/dpkg/triggers/* /var/lib/dpkg/updates /usr/sbin/policy-rc.d
+mkdir /var/lib/dpkg/updates
+# Beside a systemd that is not running, states leave services alone.
+rm -f /bin/systemctl /usr/bin/systemctl
 : >/var/lib/dpkg/status
 echo 'Dpkg::Use-Pty "false";' >/etc/apt/apt.conf.d/tree
 mkdir -p /srv/repo /srv/files /tmp/build

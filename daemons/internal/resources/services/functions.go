@@ -44,10 +44,10 @@ func (h host) functions() []module.Module[*modules.Env] {
 		}),
 		module.Func("show", "Return the properties of a systemd unit.", h.show),
 		module.Func("systemctl_reload", "Have systemd read its unit files again.", func(ctx context.Context, env *modules.Env, _ module.None) (bool, error) {
-			return true, systemd{host: h, env: env}.reread(ctx)
+			return true, systemd{h, env}.reread(ctx)
 		}),
-		module.Func("offline", "Say whether systemd manages this system's services but is not running.", func(ctx context.Context, env *modules.Env, _ module.None) (bool, error) {
-			return offline(h.manager(ctx, env)), nil
+		module.Func("offline", "Say whether systemd is installed but not running.", func(context.Context, *modules.Env, module.None) (bool, error) {
+			return h.offline(), nil
 		}),
 	)}
 }
@@ -99,7 +99,7 @@ func (h host) action(name, verb, doc string) function {
 		if err != nil {
 			return false, err
 		}
-		if m, ok := s.manager.(systemd); ok && !m.offline {
+		if m, ok := s.manager.(systemd); ok && m.booted() {
 			if _, err := s.current(ctx, ""); err != nil {
 				return false, err
 			}
@@ -178,15 +178,15 @@ func (h host) masking(name, doc string, do func(context.Context, systemd, maskAr
 
 func (h host) masker(ctx context.Context, env *modules.Env, name string) (systemd, error) {
 	s, err := h.service(ctx, env, name)
-	if err != nil {
-		return systemd{}, err
+	if err == nil && !installed("systemctl") {
+		err = module.Failf("Service masking not available on this minion")
 	}
-	return s.systemd()
+	return s.units, err
 }
 
 func (h host) show(ctx context.Context, env *modules.Env, a nameArgs) (*value.Map, error) {
 	if _, err := h.service(ctx, env, a.Name); err != nil {
 		return nil, err
 	}
-	return systemd{host: h, env: env}.properties(ctx, a.Name)
+	return systemd{h, env}.properties(ctx, a.Name)
 }

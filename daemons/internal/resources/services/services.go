@@ -50,16 +50,20 @@ type status struct {
 	stale              bool // its definition has changed since the manager read it
 }
 
-// manager picks the init system. Like Salt it takes an installed systemd that
-// is not running for an image being built, except on Debian, which supports
-// init scripts beside it.
+func (h host) booted() bool {
+	_, err := os.Stat(h.path("run/systemd/system"))
+	return err == nil
+}
+
+// offline reports whether systemd is installed but not running, which Salt takes
+// for an image being built: states then neither start nor stop a service.
+func (h host) offline() bool { return !h.booted() && installed("systemctl") }
+
+// manager picks the init system. Debian supports init scripts beside an idle systemd.
 func (h host) manager(ctx context.Context, env *modules.Env) manager {
-	if _, err := os.Stat(h.path("run/systemd/system")); err == nil {
-		return systemd{host: h, env: env}
-	}
 	distro := env.Grains.Having(ctx, "os").Text("os")
-	if installed("systemctl") && !slices.Contains([]string{"Debian", "Raspbian", "Devuan"}, distro) {
-		return systemd{host: h, env: env, offline: true}
+	if h.booted() || h.offline() && !slices.Contains([]string{"Debian", "Raspbian", "Devuan"}, distro) {
+		return systemd{h, env}
 	}
 	return scripts{h, env}
 }
@@ -69,15 +73,11 @@ func installed(program string) bool {
 	return err == nil
 }
 
-func offline(m manager) bool {
-	s, ok := m.(systemd)
-	return ok && s.offline
-}
-
 // service is one service of a manager, with a name that is safe in a command.
 type service struct {
 	manager
-	name string
+	name  string
+	units systemd // for masks, which need only the unit files
 }
 
 func (h host) service(ctx context.Context, env *modules.Env, name string) (service, error) {
@@ -85,7 +85,7 @@ func (h host) service(ctx context.Context, env *modules.Env, name string) (servi
 	if name == "" || name[0] == '-' || name[0] == '.' || strings.ContainsFunc(name, odd) {
 		return service{}, module.Invalidf("%q is not the name of a service", name)
 	}
-	return service{h.manager(ctx, env), name}, nil
+	return service{h.manager(ctx, env), name, systemd{h, env}}, nil
 }
 
 func isPattern(name string) bool { return strings.ContainsAny(name, "*?[") }
@@ -100,15 +100,6 @@ func (s service) current(ctx context.Context, sig string) (status, error) {
 		return st, err
 	}
 	return s.look(ctx, s.name, sig)
-}
-
-// systemd returns the manager, for what only systemd can do.
-func (s service) systemd() (systemd, error) {
-	m, ok := s.manager.(systemd)
-	if !ok {
-		return m, module.Failf("Service masking not available on this minion")
-	}
-	return m, nil
 }
 
 // attempt runs a command whose failure is reported as false, and logs the cause.

@@ -141,7 +141,7 @@ func (t task) planAbsent(needed bool, wouldBe string) (state.Plan, error) {
 // planRun plans for the service to run, or not to.
 func (t task) planRun(ctx context.Context, run bool) (state.Plan, error) {
 	switch {
-	case offline(t.manager):
+	case t.units.offline():
 		return state.Done(offlineComment)
 	case !t.found.available:
 		return t.planAbsent(run, either(run, "started", "stopped"))
@@ -150,12 +150,11 @@ func (t task) planRun(ctx context.Context, run bool) (state.Plan, error) {
 	if err != nil || !run || !t.Unmask {
 		return plan, err
 	}
-	m, err := t.systemd()
-	if err != nil {
+	if !t.units.booted() {
 		plan.Warnings = append(plan.Warnings, "The 'unmask' argument is not supported by this platform")
-		return plan, nil //nolint:nilerr // an init script has no mask to lift
+		return plan, nil
 	}
-	return after(planMask(m, t.name, t.UnmaskRuntime, false), plan), nil
+	return after(planMask(t.units, t.name, t.UnmaskRuntime, false), plan), nil
 }
 
 // after returns a plan that carries out first and then main.
@@ -247,8 +246,8 @@ func (h host) watch(ctx context.Context, c *state.Call, a watchArgs) (state.Plan
 		return state.Plan{}, module.Failf("Unable to trigger watch for service.%s", a.Sfun)
 	}
 	return h.plan(ctx, c, a.stateArgs, func(_ context.Context, t task) (state.Plan, error) {
-		switch {
-		case offline(t.manager):
+		switch _, isSystemd := t.manager.(systemd); {
+		case isSystemd && h.offline():
 			return state.Done(offlineComment)
 		case a.Sfun == "dead" && !t.found.running:
 			return state.Done("Service is already stopped")

@@ -16,8 +16,7 @@ import (
 // systemd manages units through systemctl.
 type systemd struct {
 	host
-	env     *modules.Env
-	offline bool // installed but not running: only unit files can be changed
+	env *modules.Env
 }
 
 func hasUnitType(name string) bool {
@@ -71,7 +70,7 @@ func propertyValue(key, text string) any {
 }
 
 func (s systemd) look(ctx context.Context, name, _ string) (status, error) {
-	if s.offline || strings.Contains(unitOf(name), "@.") { // a template is only a file
+	if s.offline() || strings.Contains(unitOf(name), "@.") { // a template is only a file
 		out, err := s.env.Exec(ctx, systemctl("is-enabled", unitOf(name)))
 		return status{available: out.Stdout != "" && out.Stdout != "not-found"}, err
 	}
@@ -124,7 +123,7 @@ func (s systemd) reread(ctx context.Context) error {
 
 func (s systemd) enabled(ctx context.Context, name string) (bool, error) {
 	out, err := s.env.Exec(ctx, systemctl("is-enabled", unitOf(name)))
-	if err == nil && out.Stdout == "alias" && !s.offline {
+	if err == nil && out.Stdout == "alias" && !s.offline() {
 		var props *value.Map
 		if props, err = s.properties(ctx, name, "Id"); err == nil {
 			out, err = s.env.Exec(ctx, systemctl("is-enabled", "--", props.Text("Id")))

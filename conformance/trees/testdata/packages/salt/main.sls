@@ -13,7 +13,6 @@ changed:
     - architectures: amd64,i386
     - disabled: True
     - refresh: False
-'deb [trusted=yes] file:/srv/repo ./': pkgrepo.managed
 'deb file:/srv/unwanted stable main': pkgrepo.absent
 'deb file:/srv/never stable main':
   pkgrepo.absent:
