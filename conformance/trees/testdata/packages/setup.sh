@@ -4,7 +4,9 @@ rm -rf /etc/apt/sources.list /etc/apt/sources.list.d/* /etc/apt/apt.conf.d/* /et
 	/var/lib/apt/lists/* /var/lib/apt/extended_states /var/lib/dpkg/triggers/* /var/lib/dpkg/updates /usr/sbin/policy-rc.d
 mkdir /var/lib/dpkg/updates
 # Beside a systemd that is not running, states leave services alone.
-rm -f /bin/systemctl /usr/bin/systemctl
+rm -f /bin/systemctl /usr/bin/systemctl /sbin/runlevel
+printf '#!/bin/sh\necho N 2\n' >/sbin/runlevel
+chmod +x /sbin/runlevel
 : >/var/lib/dpkg/status
 echo 'Dpkg::Use-Pty "false";' >/etc/apt/apt.conf.d/tree
 mkdir -p /srv/repo /srv/files /tmp/build
