@@ -37,7 +37,11 @@ func newCaller(env *modules.Env, states *state.Table, o Options) *caller {
 func (c *caller) loadSettings(ctx context.Context) {
 	const disabled = "state_runs_disabled"
 	c.disabled = c.env.Grains.Having(ctx, disabled).Strings(disabled)
-	c.gates = c.env.Opts.Map("global_state_conditions")
+	const gates = "global_state_conditions"
+	if c.gates = c.env.Opts.Map(gates); c.gates == nil { // as in Salt, a grain or the pillar may hold it
+		found, _ := c.env.Funcs.Call(ctx, c.env, "config.option", []any{gates}, nil)
+		c.gates, _ = found.(*value.Map)
+	}
 	if c.env.Opts.Bool("state_aggregate") {
 		c.env.Log.Warn("state_aggregate is not supported: each state runs on its own")
 	}

@@ -66,7 +66,7 @@ func (r *run) reload(ctx context.Context, low *value.Map, o *outcome) {
 // announce fires the event that fire_event or state_events asks for.
 func (r *run) announce(ctx context.Context, low *value.Map, o *outcome) {
 	asked := low.Get("fire_event")
-	if !value.Truthy(asked) && !r.env.Opts.Bool("state_events") || r.env.Opts.Bool("local") {
+	if !value.Truthy(asked) && !r.env.Opts.Bool("state_events") {
 		return
 	}
 	id, data := r.env.Opts.Text("id"), value.NewMap("ret", o.fields.Clone())

@@ -13,8 +13,8 @@ import (
 	"github.com/brine/brine/framing/value"
 )
 
-// cmdOptions are the arguments that every function which runs a command takes.
-type cmdOptions struct {
+// CommandOptions are the arguments that every function which runs a command takes.
+type CommandOptions struct {
 	Cwd              string              `salt:"cwd" doc:"The working folder; by default the user's home."`
 	Stdin            module.Opt[string]  `salt:"stdin" doc:"Text for standard input, in which \\n is a newline."`
 	Runas            string              `salt:"runas" doc:"The user to run as."`
@@ -36,9 +36,9 @@ type cmdOptions struct {
 	SuccessStderr    commaList           `salt:"success_stderr" doc:"Texts that mean success when found in standard error."`
 	StdinRawNewlines bool                `salt:"stdin_raw_newlines" default:"false" doc:"Leave \\n in stdin as it is."`
 	Bg               bool                `salt:"bg" default:"false" doc:"Do not wait for the command, and discard its output."`
+	Template         module.Opt[string]  `salt:"template" doc:"The engine, which must be jinja, that renders the command and cwd, or a script."`
+	Saltenv          string              `salt:"saltenv" doc:"The environment of a script, and of what a template imports."`
 
-	_ any `salt:"template,unsupported"`
-	_ any `salt:"saltenv,unsupported"`
 	_ any `salt:"output_encoding,unsupported"`
 	_ any `salt:"log_callback,unsupported"`
 	_ any `salt:"password,unsupported"`
@@ -48,7 +48,7 @@ type cmdOptions struct {
 
 type cmdArgs struct {
 	Cmd commandLine `salt:"cmd,required" doc:"The command, as a string or a list of words."`
-	cmdOptions
+	CommandOptions
 }
 
 type cmdRunArgs struct {
@@ -67,6 +67,7 @@ func cmdModule() module.Module[*Env] {
 		start   = "cmd cwd stdin runas group shell "
 		middle  = " env clean_env template rstrip umask output_encoding output_loglevel log_callback hide_output timeout reset_system_locale ignore_retcode saltenv use_vt "
 		usual   = start + "python_shell" + middle
+		script  = "source args cwd stdin runas group shell python_shell env template "
 		success = " success_retcodes success_stdout success_stderr"
 	)
 	return module.New("cmd",
@@ -84,6 +85,10 @@ func cmdModule() module.Module[*Env] {
 			Positional(start+"python_shell env clean_env template umask output_encoding output_loglevel log_callback timeout reset_system_locale ignore_retcode saltenv use_vt password"+success),
 		module.Func("run_bg", "Start a command and return its pid without waiting.", cmdRunBg).
 			Positional("cmd cwd runas group shell python_shell env clean_env template umask timeout output_encoding output_loglevel log_callback reset_system_locale ignore_retcode saltenv password prepend_path"+success),
+		module.Func("script", "Fetch a script, run it and return what cmd.run_all would.", cmdScript).
+			Positional(script+"umask output_encoding output_loglevel log_callback hide_output timeout reset_system_locale saltenv use_vt bg password"+success),
+		module.Func("script_retcode", "Fetch a script, render it with jinja unless told otherwise, run it and return its exit status.", cmdScriptRetcode).
+			Positional(script+"umask timeout reset_system_locale saltenv output_encoding output_loglevel log_callback use_vt password"+success),
 		module.Func("exec_code", "Run source code with an interpreter and return its standard output.", cmdExecCode).
 			Positional("lang code cwd args"),
 		module.Func("exec_code_all", "Run source code with an interpreter and return what cmd.run_all would.", cmdExecCodeAll).
@@ -133,11 +138,17 @@ func cmdRunBg(ctx context.Context, env *Env, a cmdArgs) (*value.Map, error) {
 	return value.NewMap("pid", res.pid), err
 }
 
+// Shell runs a line in a shell for a state, and returns what cmd.run_all would.
+func (e *Env) Shell(ctx context.Context, line string, o CommandOptions, mergeStderr bool) (*value.Map, error) {
+	o.PythonShell = module.Some(true)
+	return cmdRunAll(module.Inner(ctx), e, cmdRunAllArgs{cmdArgs{commandLine{text: line}, o}, mergeStderr})
+}
+
 type execCodeArgs struct {
 	Lang string   `salt:"lang,required" doc:"The interpreter, such as python3."`
 	Code string   `salt:"code,required" doc:"The source code."`
 	Args []string `salt:"args" doc:"Arguments for the code."`
-	cmdOptions
+	CommandOptions
 	RedirectStderr bool `salt:"redirect_stderr" default:"false" doc:"Send standard error to standard output."`
 }
 
@@ -147,8 +158,8 @@ func cmdExecCode(ctx context.Context, env *Env, a execCodeArgs) (string, error) 
 }
 
 func cmdExecCodeAll(ctx context.Context, env *Env, a execCodeArgs) (*value.Map, error) {
-	if a.Bg || a.PythonShell.Value {
-		return nil, module.Invalidf("bg and python_shell cannot be used to run code")
+	if a.Bg || a.PythonShell.Value || a.Template.Value != "" {
+		return nil, module.Invalidf("bg, python_shell and template cannot be used to run code")
 	}
 	who, err := lookupAccount(a.Runas, a.Group)
 	if err != nil {
@@ -167,7 +178,7 @@ func cmdExecCodeAll(ctx context.Context, env *Env, a execCodeArgs) (*value.Map, 
 	}
 	a.PythonShell = module.Some(false)
 	line := commandLine{words: append([]string{a.Lang, f.Name()}, a.Args...)}
-	return cmdRunAll(ctx, env, cmdRunAllArgs{cmdArgs{line, a.cmdOptions}, a.RedirectStderr})
+	return cmdRunAll(ctx, env, cmdRunAllArgs{cmdArgs{line, a.CommandOptions}, a.RedirectStderr})
 }
 
 type programArgs struct {

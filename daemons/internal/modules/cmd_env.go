@@ -72,7 +72,7 @@ func parseEnviron(entries []string) environment {
 
 // childEnviron layers the daemon's variables, the C locale, the user's login
 // variables and the caller's, in that order. The result is never nil.
-func childEnviron(ctx context.Context, env *Env, o cmdOptions, who account) []string {
+func childEnviron(ctx context.Context, env *Env, o CommandOptions, who account) []string {
 	vars := environment{}
 	if !o.CleanEnv {
 		vars = env.Environ()

@@ -93,6 +93,9 @@ func runCommand(ctx context.Context, env *Env, a cmdArgs, mergeStderr bool) (cmd
 
 // prepareCommand checks the arguments and settles their defaults in a.
 func prepareCommand(ctx context.Context, env *Env, a *cmdArgs) (c proc.Cmd, err error) {
+	if err := a.render(ctx, env); err != nil {
+		return c, err
+	}
 	if err := checkPermitted(ctx, env, a.Cmd.String()); err != nil {
 		return c, err
 	}
@@ -124,7 +127,7 @@ func prepareCommand(ctx context.Context, env *Env, a *cmdArgs) (c proc.Cmd, err 
 	if c.Dir, err = workingFolder(a.Cwd, who); err != nil {
 		return c, err
 	}
-	c.User, c.Env = who.credential, childEnviron(ctx, env, a.cmdOptions, who)
+	c.User, c.Env = who.credential, childEnviron(ctx, env, a.CommandOptions, who)
 	if !a.StdinRawNewlines {
 		a.Stdin.Value = strings.ReplaceAll(a.Stdin.Value, `\n`, "\n")
 	}
@@ -135,6 +138,27 @@ func prepareCommand(ctx context.Context, env *Env, a *cmdArgs) (c proc.Cmd, err 
 		c.MaxOutput = proc.DefaultMaxOutput
 	}
 	return c, nil
+}
+
+// render puts the command and its folder through the template engine, if one is named.
+func (a *cmdArgs) render(ctx context.Context, env *Env) (err error) {
+	if a.Template.Value == "" {
+		return nil
+	}
+	texts := []*string{&a.Cmd.text, &a.Cwd}
+	for i := range a.Cmd.words {
+		texts = append(texts, &a.Cmd.words[i])
+	}
+	for _, text := range texts {
+		if *text, err = env.renderText(ctx, a.Template.Value, a.saltenv(env), "command", []byte(*text), nil); err != nil {
+			return module.Failf("Failed to execute cmd with error: %w", err)
+		}
+	}
+	return nil
+}
+
+func (o CommandOptions) saltenv(env *Env) string {
+	return cmp.Or(o.Saltenv, env.Opts.Text("saltenv"), "base")
 }
 
 // checkPermitted applies the deny and allow lists. As in Salt they bind the
@@ -196,7 +220,7 @@ func parseUmask(text module.Opt[string]) (*int, error) {
 	return new(int(mask & 0o777)), nil
 }
 
-func (o cmdOptions) interpret(raw proc.Result, c proc.Cmd) cmdResult {
+func (o CommandOptions) interpret(raw proc.Result, c proc.Cmd) cmdResult {
 	res := cmdResult{
 		pid: raw.PID, retcode: raw.ExitCode, truncated: raw.Truncated,
 		stdout: o.decode(raw.Stdout), stderr: o.decode(raw.Stderr),
@@ -214,7 +238,7 @@ func (o cmdOptions) interpret(raw proc.Result, c proc.Cmd) cmdResult {
 	return res
 }
 
-func (o cmdOptions) decode(output []byte) string {
+func (o CommandOptions) decode(output []byte) string {
 	if !utf8.Valid(output) {
 		output = bytes.Map(func(r rune) rune { return r }, output) // each bad byte becomes U+FFFD
 	}

@@ -27,7 +27,7 @@ type Output struct {
 
 // Exec runs a program. An exit status other than zero is not an error.
 func (e *Env) Exec(ctx context.Context, p Program) (Output, error) {
-	a := cmdArgs{Cmd: commandLine{words: p.Args}, cmdOptions: cmdOptions{
+	a := cmdArgs{Cmd: commandLine{words: p.Args}, CommandOptions: CommandOptions{
 		Cwd: p.Dir, Runas: p.Runas, Env: p.Env, Stdin: module.Some(p.Stdin), StdinRawNewlines: true, Shell: "/bin/sh",
 		PythonShell: module.Some(false), Rstrip: true, ResetLocale: true, IgnoreRetcode: true, OutputLoglevel: "quiet",
 	}}

@@ -7,12 +7,12 @@ import (
 	"github.com/brine/brine/daemons/internal/state"
 )
 
-// Functions returns the execution modules.
+// Functions returns the execution modules. Those behind these states are the common ones.
 func Functions() []module.Module[*modules.Env] {
 	return nil
 }
 
 // States returns the state modules.
 func States() []state.Module {
-	return nil
+	return []state.Module{cmdStates(), moduleStates(), testStates()}
 }
