@@ -170,7 +170,7 @@ func (x *extraction) list(ctx context.Context) error {
 		return err
 	}
 	defer f.Close()
-	if x.members, err = listOnce(ctx, x.Env, f, x.format, x.listMemory()); err != nil {
+	if x.members, err = listOnce(ctx, x.Env, f, x.format, x.listMemory(), settled); err != nil {
 		return module.Failf("Unable to list contents of %s: %w", x.shownSource(), err)
 	}
 	x.wanted = x.members.placed(x.options)

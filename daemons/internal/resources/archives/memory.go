@@ -44,21 +44,24 @@ func (m memory) keep(ctx context.Context, v any) error {
 // settled is how old a file must be for its times to show any later change.
 const settled = 2 * time.Second
 
-// listOnce is list that remembers, so that a run with nothing to do decompresses nothing.
-func listOnce(ctx context.Context, env *modules.Env, f *os.File, format string, m memory) (listing, error) {
+type knownListing struct {
+	Identity string // of the archive as it was listed
+	Entries  listing
+}
+
+// listOnce is list that remembers, so that a run with nothing to do decompresses
+// nothing. An archive that changed within minAge is not remembered.
+func listOnce(ctx context.Context, env *modules.Env, f *os.File, format string, m memory, minAge time.Duration) (listing, error) {
 	var st unix.Stat_t
 	if err := unix.Fstat(int(f.Fd()), &st); err != nil {
 		return nil, err
 	}
-	var known struct {
-		Identity string
-		Entries  listing
-	}
+	var known knownListing
 	identity := fmt.Sprint(format, st.Dev, st.Ino, st.Size, st.Mtim, st.Ctim)
 	if m.recall(&known) && known.Identity == identity {
 		return known.Entries, nil
 	}
-	isSettled := time.Since(time.Unix(st.Ctim.Unix())) > settled
+	isSettled := time.Since(time.Unix(st.Ctim.Unix())) >= minAge
 	entries, err := list(ctx, f, format)
 	if err == nil && isSettled {
 		known.Identity, known.Entries = identity, entries

@@ -41,13 +41,20 @@ type patcher struct {
 	text string
 }
 
-// run puts its flags first, where no option of the user's can swallow them.
-func (p patcher) run(ctx context.Context, flags ...string) (modules.Output, error) {
-	return p.env.Exec(ctx, modules.Program{Args: slices.Concat([]string{"patch"}, flags, p.args), Stdin: p.text})
-}
+// An attempt is what cmd.run_all returned for one run of patch.
+type attempt struct{ *value.Map }
 
-func outputOf(out modules.Output) *value.Map {
-	return value.NewMap("retcode", out.Code, "stdout", out.Stdout, "stderr", out.Stderr)
+func (a attempt) code() int64 { return a.Int("retcode") }
+
+func (a attempt) output() string { return strings.TrimSpace(a.Text("stdout") + "\n" + a.Text("stderr")) }
+
+// run puts its flags first, where no option of the user's can swallow them.
+func (p patcher) run(ctx context.Context, flags ...string) (attempt, error) {
+	argv := value.Of(slices.Concat([]string{"patch"}, flags, p.args))
+	out, err := p.env.Funcs.Call(ctx, p.env, "cmd.run_all", []any{argv}, value.NewMap(
+		"stdin", p.text, "stdin_raw_newlines", true, "python_shell", false, "ignore_retcode", true, "output_loglevel", "quiet"))
+	m, _ := out.(*value.Map)
+	return attempt{m}, err
 }
 
 func planPatch(ctx context.Context, c *state.Call, a patchArgs) (state.Plan, error) {
@@ -64,16 +71,16 @@ func planPatch(ctx context.Context, c *state.Call, a patchArgs) (state.Plan, err
 	switch {
 	case err != nil:
 		return state.Plan{}, err
-	case trial.Code == 0:
-		return state.Change("The patch would be applied", outputOf(trial), p.apply)
-	case trial.Code > 1:
-		return state.Plan{}, errors.New(cmp.Or(trial.Stderr, trial.Stdout))
+	case trial.code() == 0:
+		return state.Change("The patch would be applied", trial.Map, p.apply)
+	case trial.code() > 1:
+		return state.Plan{}, errors.New(trial.output())
 	}
 	reverse, err := p.run(ctx, "--dry-run", "--force", "--reverse")
 	switch {
 	case err != nil:
 		return state.Plan{}, err
-	case reverse.Code == 0:
+	case reverse.code() == 0:
 		return state.Done("Patch was already applied")
 	}
 	return p.planFailure(trial, a.RejectFile), nil
@@ -81,19 +88,19 @@ func planPatch(ctx context.Context, c *state.Call, a patchArgs) (state.Plan, err
 
 func (p patcher) apply(ctx context.Context) (state.Result, error) {
 	out, err := p.run(ctx, "--batch", "--forward", "--reject-file=-")
-	if err == nil && out.Code != 0 {
+	if err == nil && out.code() != 0 {
 		err = module.Failf("Failed to apply patch")
 	}
-	return said("Patch successfully applied", outputOf(out)), err
+	return said("Patch successfully applied", out.Map), err
 }
 
 // planFailure plans nothing but the saving of rejects, which a trial run does not write.
-func (p patcher) planFailure(trial modules.Output, rejectFile string) state.Plan {
+func (p patcher) planFailure(trial attempt, rejectFile string) state.Plan {
 	comment := "Patch would not apply cleanly, no changes made. Results of dry-run are below."
 	if rejectFile == "" {
 		comment += " Run state again using the reject_file option to save rejects to a persistent file."
 	}
-	failed := state.Result{Outcome: state.Failed, Comment: strings.TrimSpace(comment + "\n\n" + trial.Stdout + "\n" + trial.Stderr)}
+	failed := state.Result{Outcome: state.Failed, Comment: comment + "\n\n" + trial.output()}
 	if rejectFile == "" {
 		return state.Plan{Result: failed}
 	}

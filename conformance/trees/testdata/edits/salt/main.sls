@@ -1,0 +1,1 @@
+include: [text, tables, archives]
