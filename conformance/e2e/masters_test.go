@@ -63,15 +63,14 @@ func TestAResultOutlivesBothItsMasterAndItsMinion(t *testing.T) {
 	finished.untilHeld(t, n)
 	fleettest.Check(t, n.Kill(ctx))
 	unfinished.let(t)
-	fleettest.Check(t, errors.Join(n.Start(), n.WaitLog(ctx, "cut short"), m.Start(), m.WaitReady(ctx)))
+	fleettest.Check(t, errors.Join(n.Configure(fleet.Config{"process_count_max": 1}), n.Start(), n.WaitLog(ctx, "cut short"), m.Start(), m.WaitReady(ctx)))
 	finished.wantStored(t, f, m, "late")
 	unfinished.wantStored(t, f, m, "cut short")
 
-	// The same jid again would append to the file before the next job ran.
 	op = probe.NewOperator(t, f, m)
 	op.Reach(t, n)
-	f.Output(m.Command(brine, "salt", "--async", "--jid", finished.JID, "web", "cmd.run", "echo again >>"+finished.runs))
-	op.Run(t, "web", "cmd.run", "true")
+	op.Republish(t, finished.Job, "web", "cmd.run", "echo again >>"+finished.runs)
+	op.Run(t, "web", "cmd.run", "true") // with one slot, it would run after that
 	finished.wantStored(t, f, m, "late")
 }
 

@@ -66,6 +66,17 @@ func (j Job) ReturnTag(id string) string { return "salt/job/" + j.JID + "/ret/" 
 // TryPublish publishes a job. With a list of functions, each argument is the
 // list of arguments of one.
 func (o *Operator) TryPublish(ctx context.Context, targetType string, target, fun any, args ...any) (Job, error) {
+	return o.publishAs(ctx, "", targetType, target, fun, args)
+}
+
+// Republish publishes a job under the jid of an earlier one.
+func (o *Operator) Republish(t testing.TB, earlier Job, glob string, fun any, args ...any) {
+	t.Helper()
+	_, err := o.publishAs(t.Context(), earlier.JID, "glob", glob, fun, args)
+	fleettest.Check(t, err)
+}
+
+func (o *Operator) publishAs(ctx context.Context, jid, targetType string, target, fun any, args []any) (Job, error) {
 	me, err := user.Current()
 	if err != nil {
 		return Job{}, err
@@ -77,7 +88,7 @@ func (o *Operator) TryPublish(ctx context.Context, targetType string, target, fu
 	ctx, cancel := context.WithTimeout(ctx, fleet.Patience)
 	defer cancel()
 	reply, err := channel.CallClear(ctx, o.conn, value.NewMap("cmd", "publish", "tgt", target, "tgt_type", targetType,
-		"fun", fun, "arg", value.NewList(args...), "key", string(key), "user", me.Username, "ret", "", "jid", ""))
+		"fun", fun, "arg", value.NewList(args...), "key", string(key), "user", me.Username, "ret", "", "jid", jid))
 	if err != nil {
 		return Job{}, err
 	}

@@ -42,7 +42,7 @@ func Open(dir string, log *slog.Logger) *Journal {
 	j := &Journal{seen: newSeen(log), dir: dir, log: log}
 	err := os.MkdirAll(dir, 0o700)
 	if err == nil {
-		err = j.seen.open(filepath.Join(dir, "seen"))
+		err = j.open(filepath.Join(dir, "seen"))
 	}
 	if errors.Is(err, errTaken) {
 		j.unusable = fmt.Errorf("%s: %w", dir, err)
