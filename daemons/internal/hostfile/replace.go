@@ -136,17 +136,21 @@ func overwrite(ctx context.Context, path, from string, attrs Attrs) error {
 // Resolve follows symbolic links as far as they lead, even to a missing file.
 func Resolve(path string) string {
 	for range 40 {
-		dir, err := filepath.EvalSymlinks(filepath.Dir(path))
+		if resolved, err := filepath.EvalSymlinks(path); err == nil {
+			return resolved
+		}
+		dir, base := filepath.Split(path) // not cleaned, since .. may follow a link
+		dir, err := filepath.EvalSymlinks(dir + ".")
 		if err != nil {
 			break
 		}
-		path = filepath.Join(dir, filepath.Base(path))
+		path = filepath.Join(dir, base)
 		target, err := os.Readlink(path)
 		if err != nil {
 			break
 		}
 		if !filepath.IsAbs(target) {
-			target = filepath.Join(dir, target)
+			target = dir + "/" + target
 		}
 		path = target
 	}

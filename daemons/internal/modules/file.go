@@ -4,14 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"os"
-	"os/user"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"unicode/utf8"
 
+	"github.com/brine/brine/daemons/internal/hostfile"
 	"github.com/brine/brine/daemons/internal/module"
 )
 
@@ -50,25 +48,7 @@ func isDir(path string) bool {
 	return err == nil && info.IsDir()
 }
 
-// expandHome replaces a leading ~ or ~name, if that user exists.
-func expandHome(path string) string {
-	first, _, _ := strings.Cut(path, "/")
-	name, ok := strings.CutPrefix(first, "~")
-	if !ok {
-		return path
-	}
-	if home := os.Getenv("HOME"); name == "" && home != "" {
-		return home + path[len(first):]
-	}
-	u, err := user.Current()
-	if name != "" {
-		u, err = user.Lookup(name)
-	}
-	if err != nil {
-		return path
-	}
-	return u.HomeDir + path[len(first):]
-}
+func expandHome(path string) string { return hostfile.ExpandHome(path) }
 
 func fileJoin(_ context.Context, _ *Env, a struct {
 	Parts []any `salt:"args,varargs"`
@@ -87,22 +67,7 @@ func fileJoin(_ context.Context, _ *Env, a struct {
 	return path, nil
 }
 
-// readFile refuses pipes and devices, which could hold a job for ever.
-func readFile(path string) ([]byte, error) {
-	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
-		return nil, cmp.Or(err, fmt.Errorf("%s is not a regular file", path))
-	}
-	raw, err := io.ReadAll(io.LimitReader(f, maxFileRead+1))
-	if len(raw) > maxFileRead {
-		return nil, fmt.Errorf("%s is larger than %d bytes", path, maxFileRead)
-	}
-	return raw, err
-}
+func readFile(path string) ([]byte, error) { return hostfile.Read(path, maxFileRead) }
 
 func fileRead(_ context.Context, _ *Env, a struct {
 	pathArg

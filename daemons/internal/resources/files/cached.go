@@ -38,12 +38,18 @@ func planCached(ctx context.Context, c *state.Call, a cachedArgs) (state.Plan, e
 		return checkLocal(ctx, hostfile.Resolve(path), want)
 	}
 	var old any
+	comment := "File will be cached: " + web.Redact(s.url)
 	if have, err := hostfile.Hash(ctx, path, kind); err == nil {
-		if old = have.Hex; have == want {
+		switch old = have.Hex; want {
+		case have:
 			return state.Done(fmt.Sprintf("File is already cached to %s with hash %s", path, have.Hex))
+		case hostfile.Sum{}:
+			comment = "No hash found. " + comment
+		default:
+			comment = "Hashes don't match.\nFile will be cached: " + web.Redact(s.url)
 		}
 	}
-	return state.Change("File will be cached: "+web.Redact(s.url), nil, func(ctx context.Context) (state.Result, error) {
+	return state.Change(comment, nil, func(ctx context.Context) (state.Result, error) {
 		if _, err := c.Fetch(ctx, s.url, c.Saltenv(), modules.FetchOptions{Sum: want}); err != nil {
 			return state.Result{}, s.explain(err)
 		}

@@ -30,6 +30,7 @@ func States() []state.Module {
 		state.Func("tidied", "Remove files from a folder by age, size and name.", planTidied),
 		state.Func("cached", "Ensure that the minion has a copy of a file.", planCached),
 		state.Func("not_cached", "Remove the minion's copy of a file.", planNotCached),
+		state.Func("mknod", "Ensure a device or a named pipe.", planMknod),
 		state.Func("exists", "Fail unless a path exists.", planExists),
 		state.Func("missing", "Fail if a path exists.", planMissing),
 	)}

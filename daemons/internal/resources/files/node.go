@@ -94,6 +94,13 @@ const maxLinks = 40
 // belongs to another. Whoever planted it could otherwise have root replace, or
 // hand over, any file.
 func checkLinks(path string) error {
+	if os.Geteuid() != 0 {
+		return nil
+	}
+	return checkLinkOwners(path)
+}
+
+func checkLinkOwners(path string) error {
 	for range maxLinks {
 		link := firstLink(path)
 		if link == "" {
@@ -106,7 +113,7 @@ func checkLinks(path string) error {
 		if !filepath.IsAbs(target) {
 			target = filepath.Dir(link) + "/" + target
 		}
-		if uid := int(lstat(link).Uid); uid != 0 && os.Geteuid() == 0 && uid != ownerOfNearest(hostfile.Resolve(link)) {
+		if uid := int(lstat(link).Uid); uid != 0 && uid != ownerOfNearest(hostfile.Resolve(link)) {
 			return module.Failf("Refusing to follow the symbolic link %s: it belongs to %v, and its target does not", link, hostfile.UserName(uid))
 		}
 		path = target + path[len(link):]

@@ -123,7 +123,7 @@ func (t target) fixFlags(changes *value.Map) error {
 
 func (t target) plan(ctx context.Context, c *state.Call) (state.Plan, error) {
 	stale := !t.inPlace && (t.content == nil || !t.old.isFile() || !holds(ctx, t.path, t.content.sum))
-	foreseen, err := t.foresee(c, stale)
+	foreseen, err := t.foresee(ctx, c, stale)
 	switch {
 	case err != nil:
 		return state.Plan{}, err
@@ -145,14 +145,14 @@ func (t target) plan(ctx context.Context, c *state.Call) (state.Plan, error) {
 }
 
 // foresee returns the changes as a test run reports them.
-func (t target) foresee(c *state.Call, stale bool) (*value.Map, error) {
+func (t target) foresee(ctx context.Context, c *state.Call, stale bool) (*value.Map, error) {
 	changes := value.NewMap()
 	if !t.old.exists() && (!t.newFileDiff || t.content == nil) {
 		changes.Set("newfile", t.name)
 		return changes, nil
 	}
 	if stale {
-		text, err := t.describe(c)
+		text, err := t.describe(ctx, c)
 		if err != nil {
 			return nil, err
 		}
@@ -175,11 +175,11 @@ func (t target) hidesDiff(c *state.Call) bool {
 	return !t.ShowChanges || !t.ShowDiff || c.Opts.Bool("obfuscate_templates")
 }
 
-func (t target) describe(c *state.Call) (string, error) {
+func (t target) describe(ctx context.Context, c *state.Call) (string, error) {
 	switch {
-	case t.old.isLink():
+	case t.old.isLink() && (!stat(t.path).isFile() || checkLinks(t.path) != nil || holds(ctx, t.path, t.content.sum)):
 		return "Replace symbolic link with regular file", nil
-	case t.old.exists() && !t.old.isFile():
+	case t.old.exists() && !stat(t.path).isFile():
 		return "", module.Failf("Specified target %s is not a regular file", t.name)
 	case c.Opts.Bool("obfuscate_templates"):
 		return "<Obfuscated Template>", nil
@@ -241,8 +241,10 @@ func (t target) wantsBackup(c *state.Call) bool {
 func (t target) newborn(ctx context.Context) (want perms, before hostfile.Attrs) {
 	want, before = t.perms, hostfile.Attrs{UID: os.Geteuid(), GID: os.Getegid(), Mode: 0o600}
 	if linked := stat(t.path); linked.isFile() { // its readers stay the same
-		want.Attrs = want.over(linked.attrs().WithMode(linked.attrs().Mode & 0o777))
-		return want, linked.attrs().WithMode(linked.attrs().Mode & 0o777)
+		before = linked.attrs()
+		before.Mode &= 0o777
+		want.Attrs = want.over(before)
+		return want, before
 	}
 	if dir := stat(filepath.Dir(t.path)); dir.Mode&unix.S_ISGID != 0 {
 		before.GID = int(dir.Gid)
