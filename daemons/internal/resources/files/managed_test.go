@@ -14,25 +14,25 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"go.uber.org/goleak"
-
 	"github.com/brine/brine/core/leakcheck"
 	"github.com/brine/brine/daemons/internal/fileclient"
+	"github.com/brine/brine/daemons/internal/pyre"
 	"github.com/brine/brine/daemons/internal/state"
 	"github.com/brine/brine/daemons/internal/state/statetest"
 	"github.com/brine/brine/framing/value"
 )
 
-func TestMain(m *testing.M) {
-	leakcheck.Main(m, goleak.IgnoreAnyFunction("github.com/dlclark/regexp2/v2.runClock"))
-}
+func TestMain(m *testing.M) { leakcheck.Main(m) }
 
 type host struct {
 	*statetest.Host
 	t *testing.T
 }
 
-func newHost(t *testing.T) host { return host{statetest.New(t, Functions(), States()), t} }
+func newHost(t *testing.T) host {
+	t.Cleanup(pyre.StopClock)
+	return host{statetest.New(t, Functions(), States()), t}
+}
 
 func (h host) path(rel string) string { return filepath.Join(h.Dir, rel) }
 
