@@ -2,6 +2,8 @@ package grains
 
 import (
 	"cmp"
+	"io"
+	"os"
 	"regexp"
 	"slices"
 	"strconv"
@@ -88,7 +90,7 @@ func distribution(h hostFS, cpuarch string) *value.Map {
 
 	family := osFamily(name)
 	g := value.NewMap("os", name, "os_family", family, "oscodename", codename, "osfullname", fullname,
-		"osrelease", release, "osarch", osArch(family, cpuarch))
+		"osrelease", release, "osarch", osArch(family, userland(h, cpuarch)))
 	for _, key := range []string{"DISTRIB_ID", "DISTRIB_RELEASE", "DISTRIB_CODENAME", "DISTRIB_DESCRIPTION"} {
 		if lsb[key] != "" {
 			g.Set("lsb_"+strings.ToLower(key), lsb[key])
@@ -120,6 +122,21 @@ func osFamily(name string) string {
 		}
 	}
 	return name
+}
+
+// userland returns the processor that the host's programs are built for, which
+// is a narrower one where a 32-bit system runs on a 64-bit kernel.
+func userland(h hostFS, cpuarch string) string {
+	f, err := os.Open(h.path("bin/sh"))
+	if err != nil {
+		return cpuarch
+	}
+	defer f.Close()
+	const elf32 = "\x7fELF\x01"
+	if start, _ := io.ReadAll(io.LimitReader(f, int64(len(elf32)))); string(start) != elf32 {
+		return cpuarch
+	}
+	return cmp.Or(map[string]string{"x86_64": "i686", "aarch64": "armv7l"}[cpuarch], cpuarch)
 }
 
 // osArch is the package manager's word for the processor.

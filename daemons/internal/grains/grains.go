@@ -113,6 +113,7 @@ func newSnapshot(cfg Config, root hostFS) *snapshot {
 		"fqdn", "host", "domain", "fqdn_ip4", "fqdn_ip6")
 	group(func(ctx context.Context) *value.Map { return reverseNames(ctx, cfg, core()) }, "fqdns")
 	group(systemdVersion, "systemd")
+	group(func(ctx context.Context) *value.Map { return pythonVersion(ctx, root) }, "pythonexecutable", "pythonversion")
 	s.all = sync.OnceValue(func() *value.Map {
 		parts := make([]*value.Map, len(s.slow))
 		var wg sync.WaitGroup

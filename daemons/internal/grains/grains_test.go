@@ -203,3 +203,23 @@ func TestHostFiles(t *testing.T) {
 		wantRepr(t, virtualization(h, firmware(h)), want)
 	}
 }
+
+func TestOsarchFollowsTheProgramsAndNotTheKernel(t *testing.T) {
+	for shell, want := range map[string]string{"\x7fELF\x01": "armhf", "\x7fELF\x02": "arm64"} {
+		h := tree(t, "etc/os-release", "NAME=Debian", "bin/sh", shell)
+		if got := distribution(h, "aarch64").Text("osarch"); got != want {
+			t.Errorf("osarch is %s, want %s", got, want)
+		}
+	}
+}
+
+func TestPythonGrainsAreTheSystemsOrAbsent(t *testing.T) {
+	h := tree(t, "usr/bin/python3", "#!/bin/sh\necho Python 3.12.4\n")
+	check(t, os.Chmod(h.path("usr/bin/python3"), 0o755))
+	if got := value.Repr(pythonVersion(t.Context(), h).Get("pythonversion")); got != "[3, 12, 4, 'final', 0]" {
+		t.Errorf("pythonversion is %s", got)
+	}
+	if got := pythonVersion(t.Context(), tree(t)); got != nil {
+		t.Errorf("a host without Python has %v", got)
+	}
+}

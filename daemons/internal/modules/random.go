@@ -3,10 +3,12 @@ package modules
 import (
 	"context"
 	"crypto/rand"
+	"math"
 	"math/big"
 	"strings"
 
 	"github.com/brine/brine/daemons/internal/module"
+	"github.com/brine/brine/daemons/internal/render"
 )
 
 const maxRandomLength = 1 << 20
@@ -15,6 +17,8 @@ func randomModule() module.Module[*Env] {
 	return module.New("random",
 		module.Func("get_str", "Return a random string that is fit for a password.", randomGetStr),
 		module.Func("hash", "Return the hash of a string, in hexadecimal.", randomHash),
+		module.Func("rand_int", "Return a number from start to end.", randomRandInt),
+		module.Func("seed", "Return a number from zero to below range, which is always the same for this minion.", randomSeed),
 	)
 }
 
@@ -62,4 +66,35 @@ func randomHash(_ context.Context, _ *Env, a struct {
 	Algorithm string `salt:"algorithm" default:"sha512" doc:"md5, sha1, sha224, sha256, sha384 or sha512."`
 }) (string, error) {
 	return hexDigest(a.Algorithm, strings.NewReader(a.Value))
+}
+
+type randIntArgs struct {
+	Start int `salt:"start" default:"1"`
+	End   int `salt:"end" default:"10"`
+	Seed  any `salt:"seed" doc:"A text. The same one gives the same number, as it does in Salt."`
+}
+
+func randomRandInt(_ context.Context, _ *Env, a randIntArgs) (int, error) {
+	span := a.End - a.Start
+	if a.End < a.Start || span < 0 || span >= math.MaxInt32 {
+		return 0, module.Invalidf("The range must hold from 1 to %d numbers", math.MaxInt32)
+	}
+	if a.Seed == nil {
+		return a.Start + int(randomUpTo(int64(span))), nil
+	}
+	seed, ok := a.Seed.(string)
+	if !ok || len(seed) > render.MaxSeed {
+		return 0, module.Invalidf("A seed must be a text of at most %d bytes", render.MaxSeed)
+	}
+	return a.Start + render.SeededBelow(seed, span+1), nil
+}
+
+func randomSeed(ctx context.Context, env *Env, a struct {
+	Range int `salt:"range" default:"10"`
+	Hash  any `salt:"hash" doc:"A text to use in place of the minion's id."`
+}) (int, error) {
+	if a.Hash == nil {
+		a.Hash = env.grainOr(ctx, "id", "", "")
+	}
+	return randomRandInt(ctx, env, randIntArgs{End: a.Range - 1, Seed: a.Hash})
 }

@@ -18,7 +18,7 @@ func extensions() jinja.Extensions {
 	return jinja.Extensions{
 		Tags: tags,
 		Filters: jinja.Merge(serialFilters(), textFilters(), regexFilters(), hashFilters(),
-			listFilters(), iterFilters(), dictFilters(), networkFilters()),
+			listFilters(), iterFilters(), dictFilters(), networkFilters(), hostFilters()),
 		Tests: jinja.Funcs{
 			"list": jinja.Def("value", isList),
 			"match": jinja.Def("txt rgx ignorecase=False multiline=False", func(s *jinja.State, a []any) any {

@@ -42,15 +42,17 @@ func (f *functions) Attr(s *jinja.State, name string) (any, bool) {
 }
 
 func (f *functions) function(name string) *jinja.Func {
-	return jinja.Variadic(name, func(s *jinja.State, a jinja.Args) any {
-		args := make([]any, len(a.Pos))
-		for i, v := range a.Pos {
-			args[i] = s.Export(v)
-		}
-		result, err := f.call(s.Context(), name, args, s.Dict(s.Export(value.Of(a.Named))))
-		if s.Tick(); err != nil {
-			s.Check(fmt.Errorf("problem running salt function %s: %w", name, err))
-		}
-		return s.Import(result)
-	})
+	return jinja.Variadic(name, func(s *jinja.State, a jinja.Args) any { return f.run(s, name, a) })
+}
+
+func (f *functions) run(s *jinja.State, name string, a jinja.Args) any {
+	args := make([]any, len(a.Pos))
+	for i, v := range a.Pos {
+		args[i] = s.Export(v)
+	}
+	result, err := f.call(s.Context(), name, args, s.Dict(s.Export(value.Of(a.Named))))
+	if s.Tick(); err != nil {
+		s.Check(fmt.Errorf("problem running salt function %s: %w", name, err))
+	}
+	return s.Import(result)
 }

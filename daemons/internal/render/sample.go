@@ -1,6 +1,7 @@
 package render
 
 import (
+	"bytes"
 	"crypto/sha512"
 	"encoding/binary"
 	"encoding/hex"
@@ -53,9 +54,16 @@ type twister struct {
 	next  int
 }
 
-// newTwister seeds a generator as Python does from 128 hexadecimal digits.
+// MaxSeed is the longest text that SeededBelow takes.
+const MaxSeed = 2048
+
+// SeededBelow returns what Python's random.randrange(n) does after random.seed(seed).
+func SeededBelow(seed string, n int) int { return newTwister(seed).below(n) }
+
+// newTwister seeds a generator as Python does from a text of at most MaxSeed bytes.
 func newTwister(seed string) *twister {
-	material := append([]byte(seed), digest(sha512.New(), seed)...)
+	material := bytes.TrimLeft(append([]byte(seed), digest(sha512.New(), seed)...), "\x00")
+	material = append(make([]byte, -len(material)&3), material...)
 	key := make([]uint32, len(material)/4)
 	for i := range key {
 		key[i] = binary.BigEndian.Uint32(material[len(material)-4*(i+1):])

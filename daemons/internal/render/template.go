@@ -48,7 +48,7 @@ func (r *Renderer) jinja(ctx context.Context, in Input, source string) (string, 
 	}
 	vars := variables(in)
 	files := &loader{Renderer: r, read: in.Loader, syntax: syntax, dir: vars.Text("tpldir")}
-	text, err := t.Render(ctx, jinja.Input{
+	text, err := t.Render(context.WithValue(ctx, saltKey{}, vars.Get("salt")), jinja.Input{
 		Name: in.Name, Vars: vars, AllowUndefined: r.opts.AllowUndefined, MaxBytes: r.opts.MaxBytes,
 		Load: func(name string) (jinja.Loaded, error) { return files.load(ctx, name) },
 	})

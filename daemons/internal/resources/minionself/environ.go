@@ -34,12 +34,16 @@ func planSetenv(_ context.Context, c *state.Call, a struct {
 			changes.Set(name, want)
 		}
 	}
-	if changes.Len() == 0 && c.Test {
+	foreseen := state.Result{Comment: "Environ values will be changed", Changes: changes}
+	switch {
+	case changes.Len() == 0 && c.Test:
 		return state.Done("Environ values are already set with the correct values")
-	} else if changes.Len() == 0 {
+	case changes.Len() == 0:
 		return state.Done("Environ values were already set with the correct values")
+	case c.Test: // Salt's result is True, not None
+		return state.Plan{Result: foreseen}, nil
 	}
-	return state.Change("Environ values will be changed", changes, func(context.Context) (state.Result, error) {
+	return state.Plan{Result: foreseen, Apply: func(context.Context) (state.Result, error) {
 		return state.Result{Comment: "Environ values were set", Changes: wanted}, a.Apply(c.Env, wanted)
-	})
+	}}, nil
 }
