@@ -276,3 +276,30 @@ func (x *mix) checkKeyDeletion(t *testing.T) {
 	}
 	x.expectFields(t, x.Run(t, "*", "test.ping"), "return", true)
 }
+
+// checkServices has the minions use the master's mine, peers and file server.
+func (x *mix) checkServices(t *testing.T) {
+	// A file of several pieces, and one of none.
+	content := strings.Repeat("0123456789abcde\n", 1<<17)
+	fleettest.Check(t, fleet.WriteFile(filepath.Join(x.master.FileRoot, "app/large"), content))
+	fleettest.Check(t, fleet.WriteFile(filepath.Join(x.master.FileRoot, "app/empty"), ""))
+	x.expectFields(t, x.Run(t, "*", "cp.list_master", "base", "app"), "return", value.NewList("app/empty", "app/large"))
+	x.expectFields(t, x.Run(t, "*", "cp.get_file_str", "salt://app/empty"), "return", "")
+	x.expectFields(t, x.Run(t, "*", "cp.get_file_str", "salt://app/none"), "return", false)
+	copies, ids, pings := x.Run(t, "*", "cp.cache_file", "salt://app/large"), value.NewMap(), value.NewMap()
+	for _, n := range x.minions {
+		local := copies[n.ID].Text("return")
+		x.expectFields(t, x.Run(t, "*", "cp.push", local, false, "pushed"), "return", true)
+		if got, err := os.ReadFile(filepath.Join(x.master.CacheDir, "minions", n.ID, "files/pushed")); string(got) != content {
+			t.Errorf("%s: %d of %d bytes came back: %v", n, len(got), len(content), err)
+		}
+		ids.Set(n.ID, n.ID)
+		pings.Set(n.ID, "hello")
+	}
+	x.expectFields(t, x.Run(t, "*", "mine.send", "grains.get", "id"), "return", true)
+	x.expectFields(t, x.Run(t, "*", "mine.get", "*", "grains.get"), "return", ids)
+	x.expectFields(t, x.Run(t, "*", "mine.delete", "grains.get"), "return", true)
+	x.expectFields(t, x.Run(t, "*", "mine.get", "*", "grains.get"), "return", value.NewMap())
+	x.expectFields(t, x.Run(t, "*", "publish.publish", "*", "test.echo", "hello", "glob", "", 60), "return", pings)
+	x.expectFields(t, x.Run(t, "*", "publish.publish", "*", "test.ping"), "return", value.NewMap())
+}

@@ -40,6 +40,7 @@ func startMix(t *testing.T, transport fleet.Transport, opts mixOptions, master f
 	x := &mix{Fleet: fleettest.New(t)}
 	// A Python master looks for a request to rotate its key once a loop_interval.
 	settings := fleet.Config{"nodegroups": fleet.Config{"front": "G@role:web and web*"}, "loop_interval": 1}
+	settings["file_recv"], settings["peer"] = true, fleet.Config{".*": []string{"test.echo"}}
 	maps.Copy(settings, opts.master)
 	x.master = x.StartMaster(master, transport, settings)
 	for name, text := range map[string]string{
@@ -141,6 +142,14 @@ func TestBrineMasterServesEveryMinion(t *testing.T) {
 	}
 }
 
+func TestBrineMinionsUseTheMineFilesAndPeersOfBrinesMaster(t *testing.T) {
+	t.Parallel()
+	brine := fleettest.Impl(t, fleet.Brine)
+	x := startMix(t, fleet.ZeroMQ, mixOptions{}, brine, brine, brine)
+	x.ready(t)
+	x.checkServices(t)
+}
+
 func TestBrineMinionServesPythonMasters(t *testing.T) {
 	t.Parallel()
 	brine, current, old := allImpls(t)
@@ -148,7 +157,12 @@ func TestBrineMinionServesPythonMasters(t *testing.T) {
 		for _, c := range mixTransports {
 			t.Run(master.Name+"-"+string(c.transport), func(t *testing.T) {
 				t.Parallel()
-				startMix(t, c.transport, c.opts, master, brine, brine).runJobCases(t)
+				x := startMix(t, c.transport, c.opts, master, brine, brine)
+				if c.transport == fleet.ZeroMQ {
+					x.ready(t)
+					x.checkServices(t)
+				}
+				x.runJobCases(t)
 			})
 		}
 	}

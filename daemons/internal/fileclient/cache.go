@@ -57,7 +57,7 @@ func (c *Client) Stat(ctx context.Context, r Ref) (Info, error) {
 // Path returns where the copy of a file lies, or would.
 func (c *Client) Path(r Ref) (string, error) {
 	name := strings.TrimLeft(r.Path, "/")
-	if !filepath.IsLocal(r.Saltenv) || !filepath.IsLocal(name) {
+	if !filepath.IsLocal(r.Saltenv) || !filepath.IsLocal(name) || filepath.Clean(name) == "." {
 		return "", fmt.Errorf("%s in saltenv '%s' leads out of the file server: %w", r, r.Saltenv, fs.ErrNotExist)
 	}
 	return filepath.Join(c.cacheDir, "files", r.Saltenv, name), nil

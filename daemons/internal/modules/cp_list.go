@@ -63,11 +63,11 @@ func cpListStates(ctx context.Context, env *Env, a saltenvArg) ([]string, error)
 }
 
 func cpListMinion(_ context.Context, env *Env, a saltenvArg) (copies []string, err error) {
-	root, err := env.CachePath("salt://.", a.in(env))
+	inside, err := env.CachePath("salt://any", a.in(env))
 	if err != nil {
 		return nil, err
 	}
-	err = filepath.WalkDir(root, func(path string, d fs.DirEntry, err error) error {
+	err = filepath.WalkDir(filepath.Dir(inside), func(path string, d fs.DirEntry, err error) error {
 		if err == nil && !d.IsDir() {
 			copies = append(copies, path)
 		}

@@ -154,7 +154,7 @@ func (g grain) editList(c *state.Call, foreseen state.Result, edit func([]any) [
 		defer lock.Unlock()
 		old, _ := g.lookup(ctx, c)
 		items, isList := value.Items(old)
-		if !isList && value.Truthy(old) {
+		if !isList && old != nil && old != "" {
 			items = []any{old}
 		}
 		plan, _ := g.change(c, foreseen, value.NewList(edit(items)...), true, false, done)

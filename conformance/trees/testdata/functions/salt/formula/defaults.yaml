@@ -1,0 +1,2 @@
+pkg:
+  name: thing
