@@ -181,6 +181,8 @@ func (r *run) skip(ctx context.Context, s *step, v verdict) {
 	case v.broken && s.rehearsal != nil && s.rehearsal.outcome != nil:
 		o = &outcome{fields: s.rehearsal.outcome.fields.Copy(), calls: 1, withheld: true}
 		o.fields.Set("changes", value.NewMap())
+		o.fields.Delete("start_time")
+		o.fields.Delete("duration")
 	}
 	r.finish(ctx, s, o)
 }

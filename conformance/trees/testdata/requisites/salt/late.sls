@@ -1,0 +1,4 @@
+late-one:
+  test.nop
+late-two:
+  test.nop

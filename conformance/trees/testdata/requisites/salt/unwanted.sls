@@ -1,0 +1,4 @@
+unwanted:
+  test.fail_without_changes:
+    - require_in:
+      - test: base-named

@@ -1,0 +1,2 @@
+#!/bin/sh
+mkdir -m 777 /srv/t
