@@ -85,11 +85,11 @@ func (c *caller) once(ctx context.Context, call *state.Call) (o *outcome) {
 	}
 	defer func() {
 		if p := recover(); p != nil {
-			c.env.Log.Error("A state panicked", "id", low.Get("__id__"), "stack", string(debug.Stack()))
+			c.env.Log.Error("A state panicked", "id", loggedID(low), "stack", string(debug.Stack()))
 			o = failure(low, fmt.Sprint("An exception occurred in this state: ", p)).stamp(low, start)
 		}
 	}()
-	c.env.Log.Info("Running state", "id", low.Get("__id__"), "function", functionOf(low))
+	c.env.Log.Info("Running state", "id", loggedID(low), "function", functionOf(low))
 	if user := low.Get("runas"); value.Truthy(user) {
 		ctx = modules.WithRunas(ctx, value.Str(user))
 	}

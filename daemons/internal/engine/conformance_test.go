@@ -24,6 +24,11 @@ var graphs = flag.Int("graphs", 150, "how many graphs to compare with Salt")
 // that most graphs have no cycle.
 func randomHigh(r *rand.Rand) *value.Map {
 	pick := func(words string) string { all := strings.Fields(words); return all[r.IntN(len(all))] }
+	// In Salt use leaks the _any forms back to the lender, and the target of a
+	// prereq can lose its listener, so those are not mixed.
+	const anyForms = "require_any watch_any onchanges_any onfail_any onfail_all "
+	kinds := "require watch onchanges onfail require_in watch_in onchanges_in onfail_in " +
+		[]string{anyForms + "prereq prereq_in prereq", anyForms + "listen listen_in", "use use_in prereq prereq_in"}[r.IntN(3)]
 	n := 2 + r.IntN(7)
 	high := value.NewMap()
 	for _, i := range r.Perm(n) {
@@ -42,8 +47,7 @@ func randomHigh(r *rand.Rand) *value.Map {
 			args.Set("failhard", true)
 		}
 		for range r.IntN(3) {
-			kind := pick("require require_any watch watch_any onchanges onchanges_any onfail onfail_any onfail_all listen use " +
-				"prereq prereq_in require_in watch_in onchanges_in onfail_in listen_in use_in")
+			kind := pick(kinds)
 			forward := strings.HasSuffix(kind, "_in") != strings.HasPrefix(kind, "prereq")
 			refs := value.NewList()
 			for range 1 + r.IntN(3) {
@@ -86,13 +90,16 @@ func askSalt(t *testing.T, cases []any) []any {
 }
 
 // settled returns results without their times, and with sorted lists where
-// Salt's come from a set.
-func settled(results *value.Map) *value.Map {
+// Salt's come from a set. Salt leaves the target of a prereq out of the failed
+// requisites that it names, so with prereqs the names are dropped.
+func settled(results *value.Map, prereqs bool) *value.Map {
 	for _, v := range results.All() {
 		r := v.(*value.Map)
 		r.Delete("start_time")
 		r.Delete("duration")
-		if names, ok := strings.CutPrefix(r.Text("comment"), "One or more requisite failed: "); ok {
+		if names, ok := strings.CutPrefix(r.Text("comment"), "One or more requisite failed: "); ok && prereqs {
+			r.Set("comment", "a requisite failed")
+		} else if ok {
 			r.Set("comment", slices.Sorted(strings.SplitSeq(names, ", ")))
 		}
 		if key, changes := "Requisites with changes", r.Map("changes"); changes.Has(key) {
@@ -146,7 +153,8 @@ func TestGraphsAgainstSalt(t *testing.T) {
 			continue
 		}
 		results, _ := Run(t.Context(), h.Env.ForRun(), h.States, c.Map("high"), Options{Test: c.Bool("test")})
-		differs("results", settled(results), settled(salt.Map("results")))
+		prereqs := slices.ContainsFunc(chunks, func(low *value.Map) bool { return low.Has("__prereq__") })
+		differs("results", settled(results, prereqs), settled(salt.Map("results"), prereqs))
 		ran++
 	}
 	if t.Logf("%d graphs compiled, %d also run", len(cases), ran); ran < len(cases)/2 {

@@ -13,8 +13,8 @@ func (r *run) report(ctx context.Context, s *step, o *outcome) {
 		r.reload(ctx, s.low, o)
 	}
 	r.record(s, o)
-	if o.failed() {
-		r.env.Log.Error("State failed", "id", s.low.Get("__id__"), "function", functionOf(s.low), "comment", o.comment())
+	if o.failed() { // without the comment, which may quote a command and its secrets
+		r.env.Log.Error("State failed", "id", loggedID(s.low), "function", functionOf(s.low))
 	}
 	r.announce(ctx, s.low, o)
 	failhard, own := s.low.Lookup("failhard")
@@ -24,6 +24,14 @@ func (r *run) report(ctx context.Context, s *step, o *outcome) {
 	if o.failed() && value.Truthy(failhard) && !r.Test {
 		r.halted = true
 	}
+}
+
+// loggedID returns a chunk's ID, which is often its name, unless no_log hides that.
+func loggedID(low *value.Map) any {
+	if low.Bool("no_log") {
+		return masked(low.Get("__id__"), 0)
+	}
+	return low.Get("__id__")
 }
 
 func (r *run) record(s *step, o *outcome) {
@@ -86,7 +94,7 @@ func (r *run) announce(ctx context.Context, low *value.Map, o *outcome) {
 		err = r.env.FireLocal(ctx, tag, data)
 	}
 	if err != nil {
-		r.env.Log.Warn("A state's event was not sent", "id", low.Get("__id__"), "error", err)
+		r.env.Log.Warn("A state's event was not sent", "id", loggedID(low), "error", err)
 	}
 }
 
