@@ -18,7 +18,7 @@ import (
 )
 
 //go:embed calls.py
-var callsScript []byte
+var callsScript string
 
 // An answer is what salt-call --retcode-passthrough made of one call.
 type answer struct {
@@ -54,7 +54,8 @@ func callAll(t *testing.T, impl fleet.Impl, calls [][]string, shared ...string) 
 		args = append(args, "sh", write("calls.sh", callsInShell(impl, calls, out)))
 	} else {
 		list, _ := json.Marshal(calls)
-		args = append(args, filepath.Join(impl.Bin, "python"), write("calls.py", callsScript), write("calls.json", list), out)
+		// Not as a file: Salt takes itself for a proxy minion if its script's path has "proxy" in it, as a test's may.
+		args = append(args, filepath.Join(impl.Bin, "python"), "-c", callsScript, write("calls.json", list), out)
 	}
 	cmd := exec.CommandContext(t.Context(), "sh", args...)
 	cmd.Env = []string{"HOME=/root", "LANG=C.UTF-8", "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"}
