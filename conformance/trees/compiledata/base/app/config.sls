@@ -6,5 +6,5 @@ include:
 
 config:
   test.configurable_test_state:
-    - comment: {{ settings.port }}
+    - comment: port {{ settings.port }}
     - changes: false

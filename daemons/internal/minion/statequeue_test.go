@@ -1,0 +1,25 @@
+package minion
+
+import (
+	"strconv"
+	"testing"
+
+	"github.com/brine/brine/framing/value"
+)
+
+func TestAThousandQueuedStatesEachRunOnce(t *testing.T) {
+	r := newRig(t, "")
+	r.pillar.Store(value.NewMap())
+	r.start()
+	waiting := map[string]bool{}
+	for i := range 1000 {
+		waiting[r.publish("state.single", []any{"test.nop", "n" + strconv.Itoa(i), value.NewMap("__kwarg__", true, "queue", true)})] = true
+	}
+	for len(waiting) > 0 {
+		ret := r.next(r.returns)
+		if !waiting[ret.Text("jid")] || !ret.Bool("success") {
+			t.Fatalf("with %d to come: %v", len(waiting), ret)
+		}
+		delete(waiting, ret.Text("jid"))
+	}
+}
