@@ -3,14 +3,11 @@ package packages
 import (
 	"context"
 	"errors"
-	"io"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/brine/brine/daemons/internal/hostfile"
 	"github.com/brine/brine/daemons/internal/modules"
 	"github.com/brine/brine/framing/value"
 )
@@ -41,6 +38,9 @@ func (a apt) database() []string {
 func (a apt) list(ctx context.Context) (*inventory, error) {
 	// With a pattern it also lists absent packages, which may be held.
 	out, err := a.read(ctx, "dpkg-query", "--showformat", "${Status} ${Package}:${Architecture} ${Version}\n", "-W", "*")
+	if r, ok := errors.AsType[refusal](err); ok && r.Code == 1 { // there is none at all
+		err = nil
+	}
 	inv := &inventory{installed: versions{}, residual: versions{}, selected: map[string]string{}}
 	for line := range strings.SplitSeq(out, "\n") {
 		f := strings.Fields(line)
@@ -126,55 +126,16 @@ func (a apt) query(ctx context.Context, program string, args ...string) (string,
 	// Otherwise apt tries a name that it does not know as a regular expression.
 	command := []string{program, "-q", "-o", "APT::Cmd::Pattern-Only=true"}
 	if a.private != "" {
-		if err := a.preparePrivate(ctx); err != nil {
+		options, err := a.privateOptions(ctx)
+		if err != nil {
 			return "", err
 		}
-		command = append(command, "-c", filepath.Join(a.private, "apt.conf"),
-			"-o", "Dir::State::lists="+filepath.Join(a.private, "lists"), "-o", "Dir::Cache="+a.private)
+		command = append(command, options...)
 	}
 	if a.Fromrepo != "" && args[0] != "update" {
 		command = append(command, "-o", "APT::Default-Release="+a.Fromrepo)
 	}
 	return a.whenUnlocked(ctx, a.run, modules.Program{Args: append(command, args...)})
-}
-
-// preparePrivate brings the private indexes up to the system's, and turns off
-// the hooks that would tell the system of a refresh that it has not had.
-func (a apt) preparePrivate(ctx context.Context) error {
-	lists := filepath.Join(a.private, "lists")
-	if err := os.MkdirAll(filepath.Join(lists, "partial"), 0o755); err != nil {
-		return err
-	}
-	entries, _ := os.ReadDir(a.path(aptLists)) // a new image has none
-	for _, entry := range entries {
-		if entry.Type().IsRegular() && entry.Name() != "lock" {
-			if err := copyIfNewer(ctx, a.path(aptLists, entry.Name()), filepath.Join(lists, entry.Name())); err != nil {
-				return err
-			}
-		}
-	}
-	const hooks = "#clear APT::Update::Pre-Invoke;\n#clear APT::Update::Post-Invoke;\n#clear APT::Update::Post-Invoke-Success;\n#clear APT::Update::Post-Invoke-Stats;\n"
-	return hostfile.Write(ctx, filepath.Join(a.private, "apt.conf"), hostfile.Same, []byte(hooks))
-}
-
-// copyIfNewer keeps the time, by which apt asks a server for anything newer.
-func copyIfNewer(ctx context.Context, from, to string) error {
-	source, err := hostfile.Open(from)
-	if err != nil {
-		return err
-	}
-	defer source.Close()
-	info, err := source.Stat()
-	if err != nil {
-		return err
-	}
-	if have, err := os.Stat(to); err == nil && !have.ModTime().Before(info.ModTime()) {
-		return nil
-	}
-	if err := hostfile.Replace(ctx, to, hostfile.Same, func(w io.Writer) error { return hostfile.Copy(ctx, w, source) }); err != nil {
-		return err
-	}
-	return os.Chtimes(to, time.Time{}, info.ModTime())
 }
 
 func (a apt) refresh(ctx context.Context) (any, error) {

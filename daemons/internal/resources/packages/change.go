@@ -3,7 +3,6 @@ package packages
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -193,75 +192,4 @@ func (m *manager) upgradeAll(ctx context.Context, names []string, dist bool) (*v
 	}
 	changes := difference(before.installed, after.installed)
 	return changes, failure("Problem encountered upgrading packages", err, changes)
-}
-
-// held is the selection of a package that keeps its version.
-const held = "hold"
-
-// holdStep is the holding or release of one package.
-type holdStep struct {
-	name string
-	hold bool
-	was  string // its selection
-	dpkg bool
-}
-
-func (m *manager) holdSteps(ctx context.Context, names []string, hold bool) ([]holdStep, error) {
-	selected, err := m.selected(ctx)
-	steps := make([]holdStep, len(names))
-	for i, name := range names {
-		steps[i] = holdStep{name, hold, selected[name], m.traits().dpkg}
-	}
-	return steps, err
-}
-
-func (m *manager) selected(ctx context.Context) (map[string]string, error) {
-	inv, err := m.inventory(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return m.selections(ctx, inv)
-}
-
-func (s holdStep) needed() bool { return s.hold != (s.was == held) }
-
-// becomes is the selection that the step makes.
-func (s holdStep) becomes() string { return either(s.hold, held, either(s.dpkg, "install", "")) }
-
-func (s holdStep) changes() *value.Map {
-	if !s.needed() {
-		return value.NewMap()
-	}
-	return oldNew(either[any](s.was == "" && s.dpkg, nil, s.was), s.becomes())
-}
-
-// comment says what the step did or, in a test run, would do.
-func (s holdStep) comment(test bool) string {
-	words := [3]string{"is already set to be held", "is set to be held", "is now being held"}
-	if !s.hold && s.dpkg {
-		words = [3]string{"is already set not to be held", "is set not to be held", "is no longer being held"}
-	} else if !s.hold {
-		words = [3]string{"is not being held", "is set to be unheld", "is no longer held"}
-	}
-	return fmt.Sprintf("Package %s %s.", s.name, either(s.needed(), either(test, words[1], words[2]), words[0]))
-}
-
-// report is the step's entry in the result of pkg.hold.
-func (s holdStep) report() *value.Map {
-	return value.NewMap("name", s.name, "changes", s.changes(), "result", true, "comment", s.comment(false))
-}
-
-// applyHolds returns the steps that it got through.
-func (m *manager) applyHolds(ctx context.Context, steps []holdStep) ([]holdStep, error) {
-	for i, s := range steps {
-		if !s.needed() {
-			continue
-		}
-		err := m.setHold(ctx, s.name, s.hold)
-		m.forget()
-		if err != nil {
-			return steps[:i], module.Failf("Package %s was unable to be %s: %w", s.name, either(s.hold, "held", "unheld"), err)
-		}
-	}
-	return steps, nil
 }

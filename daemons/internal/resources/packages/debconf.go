@@ -63,7 +63,7 @@ func readAnswers(ctx context.Context, env *modules.Env) ([]answer, error) {
 
 // loadAnswers passes them as input, since they may be passwords.
 func loadAnswers(ctx context.Context, env *modules.Env, text string) error {
-	_, err := env.Output(ctx, modules.Program{Args: []string{"debconf-set-selections"}, Stdin: text})
+	_, err := env.Output(ctx, modules.Program{Args: []string{"debconf-set-selections", "-"}, Stdin: text})
 	return err
 }
 

@@ -48,7 +48,9 @@ func (h host) manager(ctx context.Context, env *modules.Env, o options, test boo
 	if test {
 		t.private = filepath.Join(env.Opts.Text("cachedir"), "pkg_preview")
 	}
-	m := &manager{tools: t, memory: modules.Shared[memory](env)}
+	known := modules.Shared[memory](env)
+	t.previewed = &known.previewed
+	m := &manager{tools: t, memory: known}
 	family := env.Grains.Having(ctx, "os_family").Text("os_family")
 	if family == "Debian" {
 		m.provider = apt{t}

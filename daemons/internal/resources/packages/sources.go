@@ -160,6 +160,7 @@ func (s *source) stanza() string {
 	field("URIs", s.uris...)
 	field("Suites", s.suites...)
 	field("Components", s.comps...)
+	field("Enabled", either(s.disabled, "no", ""))
 	for _, o := range s.options {
 		switch i := slices.IndexFunc(fieldNames(), func(n pair) bool { return n.name == o.name }); {
 		case i >= 3:
@@ -170,7 +171,6 @@ func (s *source) stanza() string {
 			field(o.name, o.value)
 		}
 	}
-	field("Enabled", either(s.disabled, "no", ""))
 	return text
 }
 
