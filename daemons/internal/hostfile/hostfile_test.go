@@ -4,6 +4,9 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
+	"strconv"
+	"strings"
 	"testing"
 )
 
@@ -66,5 +69,24 @@ func TestResolveGoesWhereTheKernelWould(t *testing.T) {
 	}
 	if got := Resolve(top + "/link"); got != top+"/a/new" {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestACostlyDiffIsOneHunk(t *testing.T) {
+	before := make([]string, 40_000)
+	for i := range before {
+		before[i] = strconv.Itoa(i) + "\n"
+	}
+	after := slices.Clone(before)
+	after[10], after[39_990] = "x\n", "x\n"
+	if got := Diff(before, after, "", ""); strings.Count(got, "@@ -") != 2 {
+		t.Errorf("two changes gave %.200q", got)
+	}
+	for i := 10; i < 39_990; i += 2 {
+		after[i] = "x\n"
+	}
+	got := Diff(before, after, "", "")
+	if !strings.HasPrefix(got, "--- \n+++ \n@@ -8,39987 +8,39987 @@\n 7\n 8\n 9\n-10\n-11\n") || !strings.HasSuffix(got, "+x\n 39991\n 39992\n 39993\n") {
+		t.Errorf("many changes gave %.200q", got)
 	}
 }

@@ -211,7 +211,8 @@ func ownedBy(lookup func(any) (int, bool), of func(node) uint32) func(string) (c
 		var ids []int
 		for _, name := range words(list) {
 			id, err := strconv.Atoi(name)
-			if found := false; err != nil {
+			if err != nil {
+				var found bool
 				if id, found = lookup(name); !found {
 					return nil, module.Invalidf("no such user or group '%s'", name)
 				}
@@ -241,7 +242,7 @@ func ofSize(text string) (condition, error) {
 // ofAge takes a number without a unit for days.
 func ofAge(text string) (condition, error) {
 	units := map[string]float64{"w": 7 * 86400, "d": 86400, "": 86400, "h": 3600, "m": 60, "s": 1}
-	age, step := 0.0, 1.0
+	var age, step float64
 	for rest := strings.ToLower(strings.TrimLeft(text, "+-")); ; {
 		after := strings.TrimLeft(rest, "0123456789.")
 		unit := after[:min(len(after), 1)]

@@ -177,7 +177,7 @@ func (t target) hidesDiff(c *state.Call) bool {
 
 func (t target) describe(ctx context.Context, c *state.Call) (string, error) {
 	switch {
-	case t.old.isLink() && (!stat(t.path).isFile() || checkLinks(t.path) != nil || holds(ctx, t.path, t.content.sum)):
+	case t.old.isLink() && !t.linksToOther(ctx):
 		return "Replace symbolic link with regular file", nil
 	case t.old.exists() && !stat(t.path).isFile():
 		return "", module.Failf("Specified target %s is not a regular file", t.name)
@@ -189,6 +189,12 @@ func (t target) describe(ctx context.Context, c *state.Call) (string, error) {
 		return diff(&content{}, t.content, "", "")
 	}
 	return diff(&content{path: t.path}, t.content, "", "")
+}
+
+// linksToOther reports whether the link that will be replaced leads to other
+// content, which may be shown.
+func (t target) linksToOther(ctx context.Context) bool {
+	return stat(t.path).isFile() && checkLinks(t.path) == nil && !holds(ctx, t.path, t.content.sum)
 }
 
 func (t target) fill(ctx context.Context, w io.Writer) error {
