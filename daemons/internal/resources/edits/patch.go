@@ -46,7 +46,9 @@ type attempt struct{ *value.Map }
 
 func (a attempt) code() int64 { return a.Int("retcode") }
 
-func (a attempt) output() string { return strings.TrimSpace(a.Text("stdout") + "\n" + a.Text("stderr")) }
+func (a attempt) output() string {
+	return strings.TrimSpace(a.Text("stdout") + "\n" + a.Text("stderr"))
+}
 
 // run puts its flags first, where no option of the user's can swallow them.
 func (p patcher) run(ctx context.Context, flags ...string) (attempt, error) {
