@@ -25,6 +25,7 @@ for group; do
 	test)
 		need git command -v git
 		need gnupg command -v gpg
+		need patch command -v patch
 		;;
 	python)
 		need python3-venv "${PYTHON:-python3}" -c 'import ensurepip'
@@ -36,6 +37,10 @@ for group; do
 		need slapd test -x /usr/sbin/slapd
 		need openssl command -v openssl
 		need procps command -v ps
+		need bzip2 command -v bzip2
+		need xz-utils command -v xz
+		need zstd command -v zstd
+		need zip command -v zip
 		need debconf-utils command -v debconf-get-selections
 		need iproute2 env PATH="$PATH:/usr/sbin:/sbin" sh -c 'command -v ip'
 		;;
