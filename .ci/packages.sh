@@ -36,6 +36,9 @@ for group; do
 		need openssh-server test -x /usr/sbin/sshd
 		need slapd test -x /usr/sbin/slapd
 		need openssl command -v openssl
+		need cron command -v crontab
+		need locales test -x /usr/sbin/update-locale
+		need tzdata test -e /usr/share/zoneinfo/Europe/Oslo
 		need procps command -v ps
 		need bzip2 command -v bzip2
 		need xz-utils command -v xz
@@ -71,6 +74,13 @@ case $missing in *openssh-server*)
 	$sudo mkdir -p /etc/ssh
 	$sudo touch /etc/ssh/sshd_not_to_be_run
 	echo "The system's SSH service stays off until /etc/ssh/sshd_not_to_be_run is removed."
+	;;
+esac
+# The tests need only crontab, not its daemon.
+case "$missing " in *" cron "*)
+	$sudo mkdir -p /etc/systemd/system
+	$sudo ln -sf /dev/null /etc/systemd/system/cron.service
+	echo "The system's cron service stays off until 'systemctl unmask cron'."
 	;;
 esac
 # The tests run their own slapd too. Left without a configuration, the system's does not start.
