@@ -1,12 +1,14 @@
 package highstate
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/brine/brine/daemons/internal/grains"
 	"github.com/brine/brine/framing/value"
 )
 
@@ -148,7 +150,8 @@ func TestARunHasAFreshPillarOfItsOwn(t *testing.T) {
 	r.want("state.apply a", 0, "")
 	r.want("state.apply a pillar={'name':'given'}", 0, "")
 	r.want("state.single probe.nests a pillar={'name':'inherited'}", 0, "")
-	r.wantApplied("fresh given a inherited")
+	r.want(`state.apply a pillar="{'name':'text'}" pillar_enc=gpg`, 0, "")
+	r.wantApplied("fresh given a inherited text")
 	r.want("state.apply a pillar=text", 1, "must be formatted as a dictionary")
 	r.want("state.apply a pillar=text pillar_enc=rot13", 1, "not supported")
 
@@ -170,6 +173,22 @@ func TestRefusals(t *testing.T) {
 	r.want("state.apply c cache=True", 1, "not supported")
 	r.want("state.single probe.absent x", 1, "Specified state 'probe.absent' was not found")
 	r.wantApplied("")
+}
+
+func TestDisablingIsKeptInAGrain(t *testing.T) {
+	r := newRig(t, "", "", map[string]string{"base/a.sls": "a: probe.ok"})
+	r.env.ConfigDir = t.TempDir()
+	set := grains.New(grains.Config{Opts: r.env.Opts, ConfigDir: r.env.ConfigDir, Log: r.env.Log})
+	r.env.Grains, r.env.RefreshGrains = set, func(context.Context) error {
+		set.Refresh(r.env.Opts)
+		return nil
+	}
+	r.want("state.disable a,b,a", 0, `Info: a state disabled.\nInfo: b state disabled.\nInfo: a state already disabled.`)
+	r.want("state.apply a", 1, "currently disabled")
+	r.want("state.enable a,c", 0, `Info: a state enabled.\nInfo: c state already enabled.`)
+	r.want("state.list_disabled", 0, "['b']")
+	r.want("state.apply a", 0, "")
+	r.wantApplied("a")
 }
 
 func TestSysDescribesStates(t *testing.T) {

@@ -47,17 +47,19 @@ func (h *host) newRun(ctx context.Context, env *modules.Env, o *options, saltenv
 }
 
 func (o *options) override(ctx context.Context, env *modules.Env) (*value.Map, error) {
-	v, err := o.Pillar, error(nil)
+	v := o.Pillar
 	if v != nil && o.PillarEnc != "" {
 		if !strings.EqualFold(o.PillarEnc, "gpg") || env.Renderer == nil {
 			return nil, module.Invalidf("The pillar_enc '%s' is not supported; Brine has gpg", o.PillarEnc)
 		}
+		var err error
 		if v, err = env.Renderer.Decrypt(ctx, v); err != nil {
 			return nil, fmt.Errorf("cannot decrypt the pillar argument: %w", err)
 		}
 		if text, ok := v.(string); ok {
-			v, _ = yaml.Load([]byte(text)) // its error would quote the secret
-			v = cmp.Or(v, any(false))
+			if v, err = yaml.Load([]byte(text)); err != nil {
+				return nil, module.Invalidf("The decrypted pillar argument is not valid YAML") // err might quote a secret
+			}
 		}
 	}
 	override, ok := v.(*value.Map)
