@@ -75,6 +75,8 @@ func processMatches(pattern string) (bool, error) {
 
 func (s scripts) act(ctx context.Context, verb, name string, _ module.Opt[bool]) (bool, error) {
 	switch {
+	case endsMinion(verb, name): // which kills the job, and would kill the script half way
+		return attempt(ctx, s.env, append([]string{"/bin/sh", "-c", `"$@" </dev/null >/dev/null 2>&1 &`, "sh"}, s.command(name, verb)...)...)
 	case verb != "enable" && verb != "disable":
 		return attempt(ctx, s.env, s.command(name, verb)...)
 	case installed("update-rc.d"):

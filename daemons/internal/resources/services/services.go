@@ -88,6 +88,11 @@ func (h host) service(ctx context.Context, env *modules.Env, name string) (servi
 	return service{h.manager(ctx, env), name, systemd{h, env}}, nil
 }
 
+// endsMinion reports whether an action stops the minion, which cannot wait for its own end.
+func endsMinion(verb, name string) bool {
+	return unitOf(name) == "salt-minion.service" && (verb == "stop" || verb == "restart" || verb == "force-reload")
+}
+
 func isPattern(name string) bool { return strings.ContainsAny(name, "*?[") }
 
 // current is look, after the manager has taken in a changed definition.

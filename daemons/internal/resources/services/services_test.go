@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -136,6 +137,18 @@ func TestMinionDoesNotWaitForItsOwnRestart(t *testing.T) {
 		t.Fatal(ok, err)
 	}
 	r.called("restart salt-minion.service --no-block")
+
+	r = newRig(t)
+	if err := syscall.Mkfifo(r.root.path("gate"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	r.program("etc/init.d/salt-minion", `echo "$1" >"$ROOT/gate"`) // which blocks until the call has returned
+	if ok, err := r.Call("service.restart", "{name: salt-minion}"); ok != true {
+		t.Fatal(ok, err)
+	}
+	if got, err := os.ReadFile(r.root.path("gate")); string(got) != "restart\n" {
+		t.Errorf("%q, %v", got, err)
+	}
 }
 
 func TestServiceFailures(t *testing.T) {

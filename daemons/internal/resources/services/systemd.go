@@ -93,9 +93,7 @@ func (s systemd) look(ctx context.Context, name, _ string) (status, error) {
 
 func (s systemd) act(ctx context.Context, verb, name string, noBlock module.Opt[bool]) (bool, error) {
 	p := systemctl(verb, unitOf(name))
-	// The minion cannot wait for its own end.
-	own := unitOf(name) == "salt-minion.service" && (verb == "stop" || verb == "restart")
-	if noBlock.Or(own || verb == "force-reload") {
+	if noBlock.Or(endsMinion(verb, name) || verb == "force-reload") {
 		p.Args = append(p.Args, "--no-block")
 	}
 	if verb == "stop" || verb == "disable" {
