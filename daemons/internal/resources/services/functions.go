@@ -56,13 +56,13 @@ type named struct {
 	Name string `salt:"name,required" doc:"The service, or a systemd unit with its suffix."`
 }
 
-type otherRoot struct {
+type listArgs struct {
 	_ any `salt:"root,unsupported"`
 }
 
 type nameArgs struct {
 	named
-	otherRoot
+	_ any `salt:"root,unsupported"`
 }
 
 // systemdOptions have no effect on init scripts.
@@ -90,7 +90,7 @@ func (s service) do(ctx context.Context, verb string, o systemdOptions) (bool, e
 type actionArgs struct {
 	named
 	systemdOptions
-	otherRoot
+	_ any `salt:"root,unsupported"`
 }
 
 func (h host) action(name, verb, doc string) function {
@@ -127,7 +127,7 @@ func (h host) question(name, doc string, ask func(context.Context, service) (boo
 }
 
 func (h host) list(name, doc string, get func(manager, context.Context) ([]string, error)) function {
-	return module.Func(name, doc, func(ctx context.Context, env *modules.Env, _ otherRoot) ([]string, error) {
+	return module.Func(name, doc, func(ctx context.Context, env *modules.Env, _ listArgs) ([]string, error) {
 		return get(h.manager(ctx, env), ctx)
 	})
 }
@@ -163,7 +163,7 @@ func (h host) status(ctx context.Context, env *modules.Env, a statusArgs) (any, 
 type maskArgs struct {
 	named
 	Runtime bool `salt:"runtime" default:"false" doc:"The mask that lasts until the next boot."`
-	otherRoot
+	_       any  `salt:"root,unsupported"`
 }
 
 func (h host) masking(name, doc string, do func(context.Context, systemd, maskArgs) (bool, error)) function {

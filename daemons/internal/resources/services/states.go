@@ -44,7 +44,7 @@ type stateArgs struct {
 	Force       bool               `salt:"force" default:"false" doc:"With reload, use force-reload."`
 	FullRestart bool               `salt:"full_restart" default:"false" doc:"The same as a restart, under systemd and init scripts."`
 	systemdOptions
-	otherRoot
+	_ any `salt:"root,unsupported"`
 	state.Lenient
 }
 

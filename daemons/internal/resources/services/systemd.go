@@ -196,7 +196,7 @@ func (s systemd) atBoot(ctx context.Context, enabled bool) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	legacy, err := scripts{s.host, s.env}.atBoot(ctx, enabled)
+	legacy, err := scripts(s).atBoot(ctx, enabled)
 	units := s.unitFiles()
 	legacy = slices.DeleteFunc(legacy, func(name string) bool { return slices.Contains(units, name) })
 	return sortedSet(append(names, legacy...)), err
