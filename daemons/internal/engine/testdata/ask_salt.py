@@ -20,7 +20,8 @@ def compiled(state: Any, high: Any) -> tuple[Any, Any]:
         high, errors = state.requisite_in(high)
     if errors:
         return [], errors
-    return state.compile_high_data(state.apply_exclude(high))
+    chunks, errors = state.compile_high_data(state.apply_exclude(high))
+    return chunks, errors
 
 
 def answer(state: Any, case: dict[str, Any]) -> dict[str, Any]:
