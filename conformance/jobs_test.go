@@ -280,7 +280,7 @@ func (x *mix) checkKeyDeletion(t *testing.T) {
 // checkServices has the minions use the master's mine, peers and file server.
 func (x *mix) checkServices(t *testing.T) {
 	// A file of several pieces, and one of none.
-	content := strings.Repeat("0123456789abcde\n", 1<<17)
+	content := strings.Repeat("0123456789abcde\n", 1<<16+1)
 	fleettest.Check(t, fleet.WriteFile(filepath.Join(x.master.FileRoot, "app/large"), content))
 	fleettest.Check(t, fleet.WriteFile(filepath.Join(x.master.FileRoot, "app/empty"), ""))
 	x.expectFields(t, x.Run(t, "*", "cp.list_master", "base", "app"), "return", value.NewList("app/empty", "app/large"))

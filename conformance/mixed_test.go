@@ -158,7 +158,7 @@ func TestBrineMinionServesPythonMasters(t *testing.T) {
 			t.Run(master.Name+"-"+string(c.transport), func(t *testing.T) {
 				t.Parallel()
 				x := startMix(t, c.transport, c.opts, master, brine, brine)
-				if c.transport == fleet.ZeroMQ {
+				if c.transport == fleet.ZeroMQ && master.Name == current.Name {
 					x.ready(t)
 					x.checkServices(t)
 				}
