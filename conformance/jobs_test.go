@@ -302,4 +302,9 @@ func (x *mix) checkServices(t *testing.T) {
 	x.expectFields(t, x.Run(t, "*", "mine.get", "*", "grains.get"), "return", value.NewMap())
 	x.expectFields(t, x.Run(t, "*", "publish.publish", "*", "test.echo", "hello", "glob", "", 60), "return", pings)
 	x.expectFields(t, x.Run(t, "*", "publish.publish", "*", "test.ping"), "return", value.NewMap())
+	for id, ret := range x.Run(t, "*", "publish.runner", "test.arg", "hello") {
+		if got := ret.Map("return").Strings("args"); !slices.Equal(got, []string{"hello"}) {
+			t.Errorf("%s: the runner gave %v", id, ret)
+		}
+	}
 }

@@ -41,6 +41,7 @@ func startMix(t *testing.T, transport fleet.Transport, opts mixOptions, master f
 	// A Python master looks for a request to rotate its key once a loop_interval.
 	settings := fleet.Config{"nodegroups": fleet.Config{"front": "G@role:web and web*"}, "loop_interval": 1}
 	settings["file_recv"], settings["peer"] = true, fleet.Config{".*": []string{"test.echo"}}
+	settings["peer_run"] = fleet.Config{".*": []string{"test.arg"}}
 	maps.Copy(settings, opts.master)
 	x.master = x.StartMaster(master, transport, settings)
 	for name, text := range map[string]string{

@@ -2,6 +2,7 @@ package modules
 
 import (
 	"context"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"io"
@@ -113,6 +114,10 @@ func TestFetchChecksCertificatesUnlessToldNotTo(t *testing.T) {
 		t.Errorf("an unknown authority gave %v", err)
 	}
 	must(s.fetch(t, s.URL+"/hello", FetchOptions{SkipTLSVerify: true}))
+	bundle := t.TempDir() + "/ca.pem"
+	must(0, os.WriteFile(bundle, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: s.Certificate().Raw}), 0o600))
+	s.env.Opts.Set("ca_bundle", bundle)
+	must(s.fetch(t, s.URL+"/hello", FetchOptions{}))
 }
 
 func TestFetchGoesThroughTheProxy(t *testing.T) {

@@ -122,3 +122,12 @@ func TestDigAsksTheServerThatItIsGiven(t *testing.T) {
 	wantRepr(t, call(t, env, "dig.A", "web.example.", server.LocalAddr().String()), "['192.0.2.7']")
 	wantRepr(t, call(t, env, "dig.AAAA", "web.example.", server.LocalAddr().String()), "[]")
 }
+
+func TestAZonesSerialOnlyGrows(t *testing.T) {
+	env := newEnv(t)
+	first := value.Str(call(t, env, "dnsutil.serial", "zone", true))
+	second := value.Str(call(t, env, "dnsutil.serial", "zone", true))
+	if len(first) != len("YYYYMMDDnn") || second <= first || call(t, env, "dnsutil.serial", "zone") != second {
+		t.Errorf("got %s and then %s", first, second)
+	}
+}
