@@ -166,31 +166,41 @@ func (a *authKeys) put(k authKey) keyStatus {
 	case keyNew:
 		a.text = appendLine(a.text, k.String())
 	case keyChanged:
-		a.replace(k.key, k.String()+"\n")
+		a.replace(k.String()+"\n", func(key string) bool { return key == k.key })
 	case keyExists:
 	}
 	return status
 }
 
-func (a *authKeys) remove(key string) bool {
-	if a.status(authKey{key: key}) == keyNew {
-		return false
-	}
-	a.replace(key, "")
-	return true
+// remove drops the keys that are among keys, or with among false those that
+// are not, and returns them. It takes one pass, as a user decides how long the file is.
+func (a *authKeys) remove(keys []authKey, among bool) (removed []string) {
+	a.replace("", func(key string) bool {
+		drop := slices.ContainsFunc(keys, func(k authKey) bool { return k.key == key }) == among
+		if drop {
+			removed = append(removed, key)
+		}
+		return drop
+	})
+	return removed
 }
 
-// replace puts with in the place of each line for key, and tidies the others as Salt does.
-func (a *authKeys) replace(key, with string) {
+// replace puts with in the place of each line whose key matches. If there is
+// one, it tidies the other lines as Salt does.
+func (a *authKeys) replace(with string, matches func(key string) bool) {
 	var b strings.Builder
+	found := false
 	for line := range strings.Lines(a.text) {
-		if k, ok := parseAuthKey(line); ok && k.key == key {
+		if k, ok := parseAuthKey(line); ok && validKey(k.key) && matches(k.key) {
 			b.WriteString(with)
+			found = true
 		} else if line = strings.TrimSpace(line); line != "" {
 			b.WriteString(line + "\n")
 		}
 	}
-	a.text = b.String()
+	if found {
+		a.text = b.String()
+	}
 }
 
 // keysOf says whose authorized keys are meant.
@@ -272,10 +282,8 @@ const (
 func (o keysOf) remove(ctx context.Context, env *modules.Env, keys ...authKey) (string, error) {
 	result := keyNotPresent
 	err := o.edit(ctx, env, func(file *authKeys) {
-		for _, k := range keys {
-			if file.remove(k.key) {
-				result = keyRemoved
-			}
+		if file.remove(keys, true) != nil {
+			result = keyRemoved
 		}
 	})
 	return result, err

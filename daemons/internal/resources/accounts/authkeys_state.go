@@ -200,12 +200,10 @@ func (a manageArgs) allKeys(ctx context.Context, c *state.Call) (keys []authKey,
 func (a manageArgs) keepOnly(file *authKeys, keys []authKey, test bool) state.Result {
 	changes := value.NewMap()
 	var lines []string
-	for _, old := range parseAuthKeys(file.text) {
-		if !slices.ContainsFunc(keys, func(k authKey) bool { return k.key == old.key }) && file.remove(old.key) {
-			changes.Set(old.key, keyRemoved)
-			if test {
-				lines = append(lines, old.key+" Key set for removal")
-			}
+	for _, key := range file.remove(keys, false) {
+		changes.Set(key, keyRemoved)
+		if test {
+			lines = append(lines, key+" Key set for removal")
 		}
 	}
 	for _, k := range keys {
