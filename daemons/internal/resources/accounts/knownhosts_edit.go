@@ -52,7 +52,7 @@ func (o hostsOf) read() (f hostsFile, err error) {
 	} else if !filepath.IsAbs(f.path) {
 		return f, module.Failf(`If not specifying a "user", specify an absolute "config".`)
 	}
-	f.text, f.attrs, err = f.keyFile.read()
+	f.text, f.attrs, err = f.read()
 	if f.user != nil { // ssh adds to the file as that user
 		f.attrs = f.newAttrs().WithMode(f.attrs.Mode)
 	}
