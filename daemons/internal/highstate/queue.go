@@ -99,19 +99,35 @@ func (q *queue) leave(lock fileLock, t *ticket) {
 	}
 }
 
+// await takes the lock. The job holds no slot while it waits, and has one again
+// before it tries the lock: whatever fills the slots may be waiting for that too.
 func (t *ticket) await(ctx context.Context, lock fileLock, patient bool) (unlock func(), holder string, err error) {
+	for ctx.Err() == nil {
+		select {
+		case <-t.first:
+			if unlock, holder, err = lock.try(ctx, t.about); err != nil {
+				return nil, "", fmt.Errorf("cannot take the lock of state runs: %w", err)
+			} else if unlock != nil || !patient {
+				return unlock, holder, nil
+			}
+		default:
+		}
+		module.StandAside(ctx, func() { t.untilFree(ctx, lock) })
+	}
+	return nil, "", context.Cause(ctx)
+}
+
+// untilFree returns when the lock is worth trying. That try reports any error.
+func (t *ticket) untilFree(ctx context.Context, lock fileLock) {
 	select {
 	case <-t.first:
 	case <-ctx.Done():
 	}
-	for err = context.Cause(ctx); err == nil; err = pause(ctx, lockPoll) {
-		if unlock, holder, err = lock.try(ctx, t.about); err != nil {
-			return nil, "", fmt.Errorf("cannot take the lock of state runs: %w", err)
-		} else if unlock != nil || !patient {
-			return unlock, holder, nil
+	for {
+		if holder, _ := lock.holder(ctx); holder == "" || pause(ctx, lockPoll) != nil {
+			return
 		}
 	}
-	return nil, "", err
 }
 
 // queueLimit reads queue or state_queue as the number of runs ahead at which

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/brine/brine/daemons/internal/module"
 	"github.com/brine/brine/framing/value"
 )
 
@@ -48,6 +49,8 @@ type task struct {
 
 	kill context.CancelCauseFunc
 	turn chan struct{} // closed once the task may run
+	// away is held while the task stands aside. Its other goroutines then just wait.
+	away sync.Mutex
 }
 
 // jobTable owns a goroutine for each job. Jobs get slots in the order in which they came.
@@ -126,6 +129,32 @@ func (t *jobTable) yield(k *task) {
 	}
 }
 
+// standAside lends out a task's slot during wait, and then has the task first in
+// the queue for one.
+func (t *jobTable) standAside(ctx context.Context, k *task, wait func()) {
+	if k.urgent || !k.away.TryLock() {
+		wait()
+		return
+	}
+	defer k.away.Unlock()
+	t.yield(k)
+	defer func() {
+		t.mu.Lock()
+		k.turn, t.waiting = make(chan struct{}), slices.Insert(t.waiting, 0, k)
+		t.grant()
+		t.mu.Unlock()
+		k.awaitTurn(ctx)
+	}()
+	wait()
+}
+
+func (k *task) awaitTurn(ctx context.Context) {
+	select {
+	case <-k.turn:
+	case <-ctx.Done():
+	}
+}
+
 func (t *jobTable) execute(ctx context.Context, k *task) (cut error) {
 	defer t.yield(k)
 	defer func() {
@@ -137,12 +166,8 @@ func (t *jobTable) execute(ctx context.Context, k *task) (cut error) {
 	if k.begin != nil {
 		k.begin()
 	}
-	select {
-	case <-k.turn:
-	case <-ctx.Done():
-	}
-	if ctx.Err() == nil {
-		k.run(ctx)
+	if k.awaitTurn(ctx); ctx.Err() == nil {
+		k.run(module.WithSlot(ctx, func(ctx context.Context, wait func()) { t.standAside(ctx, k, wait) }))
 	}
 	return context.Cause(ctx)
 }

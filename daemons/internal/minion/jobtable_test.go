@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
+
+	"github.com/brine/brine/daemons/internal/module"
 )
 
 func TestTheJobTableIsBounded(t *testing.T) {
@@ -84,4 +86,34 @@ func TestJobsGetSlotsInTheOrderInWhichTheyCame(t *testing.T) {
 			t.Fatalf("job %d ran in the place of %d", got, i)
 		}
 	}
+}
+
+func TestAJobThatStandsAsideLendsItsSlotAndIsNextForOne(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		table := newJobTable(1, quiet)
+		defer table.close()
+		ran, free, done := make(chan string, 4), make(chan struct{}), make(chan struct{})
+		add := func(jid string, run func(context.Context)) {
+			if err := table.add(&task{jid: jid, run: func(ctx context.Context) { run(ctx); ran <- jid }, report: func(error) {}}); err != nil {
+				t.Fatal(err)
+			}
+			synctest.Wait()
+		}
+		add("patient", func(ctx context.Context) { module.StandAside(ctx, func() { <-free }) })
+		add("killed", func(ctx context.Context) { module.StandAside(ctx, func() { <-ctx.Done() }) })
+		add("borrower", func(context.Context) { <-done })
+		add("late", func(context.Context) {})
+		close(free)
+		table.Kill("killed")
+		synctest.Wait()
+		close(done)
+		for _, want := range []string{"killed", "borrower", "patient", "late"} {
+			if got := <-ran; got != want {
+				t.Errorf("%s ended in the place of %s", got, want)
+			}
+		}
+		if synctest.Wait(); table.free != 1 {
+			t.Errorf("%d slots are free", table.free)
+		}
+	})
 }

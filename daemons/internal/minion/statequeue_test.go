@@ -23,3 +23,16 @@ func TestAThousandQueuedStatesEachRunOnce(t *testing.T) {
 		delete(waiting, ret.Text("jid"))
 	}
 }
+
+func TestQueuedStatesHoldUpNoOtherJob(t *testing.T) {
+	r := newRig(t, "process_count_max: 2\n")
+	r.pillar.Store(value.NewMap())
+	r.start()
+	for range 5 {
+		r.publish("state.single", []any{"cmd.run", "sleep 600", value.NewMap("__kwarg__", true, "queue", true)})
+	}
+	jid := r.publish("test.echo", []any{"through"})
+	if ret := r.next(r.returns); ret.Text("jid") != jid || ret.Text("return") != "through" {
+		t.Errorf("got %v", ret)
+	}
+}
