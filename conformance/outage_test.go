@@ -25,7 +25,7 @@ func TestEveryMinionOutlivesAKilledMaster(t *testing.T) {
 	for _, transport := range []fleet.Transport{fleet.ZeroMQ, fleet.TCP} {
 		t.Run(string(transport), func(t *testing.T) {
 			t.Parallel()
-			ctx, x := t.Context(), startMix(t, transport, mixOptions{minion: probe.DefaultRetries()}, brine, brine, current, old)
+			ctx, x := t.Context(), startMix(t, transport, mixOptions{minion: fleet.DefaultRetries()}, brine, brine, current, old)
 			x.ready(t)
 			runs, gate := filepath.Join(x.Root, "runs"), filepath.Join(x.Root, "gate")
 			slow := x.Publish(t, "*", "cmd.run", "echo ran >>"+runs+"; until [ -e "+gate+" ]; do sleep 0.1; done; echo late")
@@ -86,7 +86,7 @@ func TestSilentLinkIsNoticed(t *testing.T) {
 		transport fleet.Transport
 	}{{current, fleet.ZeroMQ}, {brine, fleet.ZeroMQ}, {brine, fleet.TCP}, {brine, fleet.TLS}} {
 		l := new(link)
-		l.mix = startMix(t, c.transport, mixOptions{minion: probe.DefaultRetries(), prepare: func(t *testing.T, x *mix, n *fleet.Minion) {
+		l.mix = startMix(t, c.transport, mixOptions{minion: fleet.DefaultRetries(), prepare: func(t *testing.T, x *mix, n *fleet.Minion) {
 			var err error
 			l.publish, l.ret, err = n.Via(x.master)
 			fleettest.Check(t, err)

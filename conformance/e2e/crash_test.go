@@ -79,7 +79,7 @@ func TestKilledMasterLosesNothingAndMinionsComeBack(t *testing.T) {
 			ctx, f := t.Context(), fleettest.New(t)
 			m := f.StartMaster(brine, transport, nil)
 			op := probe.NewOperator(t, f, m)
-			n := f.StartMinion(m, brine, "web", probe.DefaultRetries())
+			n := f.StartMinion(m, brine, "web", fleet.DefaultRetries())
 			op.Reach(t, n)
 
 			// This job ends while the master is dead.

@@ -43,6 +43,7 @@ type Daemon struct {
 	mu      sync.Mutex
 	impl    Impl
 	config  Config
+	wrapper []string
 	process *Process // nil until the first start
 }
 
@@ -103,6 +104,28 @@ func (d *Daemon) Configure(changes Config) error {
 	return WriteFile(filepath.Join(d.ConfDir, d.role), string(text))
 }
 
+// Wrap has the daemon started, from now on, by a command that ends by becoming
+// it, such as prlimit or unshare.
+func (d *Daemon) Wrap(command ...string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.wrapper = command
+}
+
+// CopyKey gives the daemon the key pair of another of its role, which has made one.
+func (d *Daemon) CopyKey(from *Daemon) error {
+	for _, name := range []string{d.role + ".pem", d.role + ".pub"} {
+		key, err := os.ReadFile(filepath.Join(from.PKIDir, name))
+		if err := errors.Join(err, os.MkdirAll(d.PKIDir, 0o700)); err != nil {
+			return err
+		}
+		if err := os.WriteFile(filepath.Join(d.PKIDir, name), key, 0o600); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Impl returns the implementation that the daemon runs.
 func (d *Daemon) Impl() Impl {
 	d.mu.Lock()
@@ -127,7 +150,11 @@ func (d *Daemon) Start() error {
 		return err
 	}
 	defer log.Close()
-	p, err := d.fleet.Start(d.Command(d.Impl(), "salt-"+d.role), log, log)
+	c := d.Command(d.Impl(), "salt-"+d.role)
+	d.mu.Lock()
+	words := slices.Concat(d.wrapper, []string{c.Path}, c.Args)
+	d.mu.Unlock()
+	p, err := d.fleet.Start(Command{Path: words[0], Args: words[1:]}, log, log)
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 )
 
@@ -15,6 +16,7 @@ type Master struct {
 	*Daemon
 	Transport            Transport
 	PublishPort, RetPort int
+	Host                 string // the address on which it listens
 	FileRoot, PillarRoot string // of the base environment
 }
 
@@ -28,7 +30,7 @@ func (f *Fleet) Master(impl Impl, transport Transport, settings Config) (*Master
 	}
 	srv := filepath.Join(f.Root, fmt.Sprint("srv", ret))
 	m := &Master{
-		Transport: transport, PublishPort: publish, RetPort: ret,
+		Transport: transport, Host: loopback, PublishPort: publish, RetPort: ret,
 		FileRoot: filepath.Join(srv, "salt"), PillarRoot: filepath.Join(srv, "pillar"),
 	}
 	// Python 3008 serves no pillar over TLS with its worker pools on, and
@@ -56,12 +58,18 @@ func (f *Fleet) Master(impl Impl, transport Transport, settings Config) (*Master
 	return m, errors.Join(os.MkdirAll(m.FileRoot, 0o755), os.MkdirAll(m.PillarRoot, 0o755))
 }
 
+// ListenAt sets the master's loopback address and ports, for its next start.
+func (m *Master) ListenAt(host string, publishPort, retPort int) error {
+	m.Host, m.PublishPort, m.RetPort = host, publishPort, retPort
+	return m.Configure(Config{"interface": host, "publish_port": publishPort, "ret_port": retPort})
+}
+
 // WaitReady waits until the master listens on its ports and event sockets.
 func (m *Master) WaitReady(ctx context.Context) error {
 	return m.Wait(ctx, m.String()+" to listen", func(ctx context.Context) error {
 		for _, socket := range [][2]string{
-			{"tcp", Addr(m.RetPort)},
-			{"tcp", Addr(m.PublishPort)},
+			{"tcp", net.JoinHostPort(m.Host, strconv.Itoa(m.RetPort))},
+			{"tcp", net.JoinHostPort(m.Host, strconv.Itoa(m.PublishPort))},
 			{"unix", filepath.Join(m.SockDir, "master_event_pub.ipc")},
 			{"unix", filepath.Join(m.SockDir, "master_event_pull.ipc")},
 		} {
@@ -153,6 +161,11 @@ func (m *Master) Minion(impl Impl, id string, settings Config) (*Minion, error) 
 		return nil, err
 	}
 	return &Minion{Daemon: d, ID: id}, nil
+}
+
+// DefaultRetries returns minion settings that undo the fleet's short waits.
+func DefaultRetries() Config {
+	return Config{"acceptance_wait_time": Unset, "random_reauth_delay": Unset, "recon_default": Unset, "recon_max": Unset}
 }
 
 // Via routes the minion, from its next start, through a proxy in front of each

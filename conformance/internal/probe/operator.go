@@ -7,15 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/user"
-	"path/filepath"
 	"slices"
 	"testing"
 	"time"
 
 	"github.com/brine/brine/conformance/fleet"
 	"github.com/brine/brine/conformance/fleet/fleettest"
-	"github.com/brine/brine/core/channel"
 	"github.com/brine/brine/core/event"
 	"github.com/brine/brine/core/transport"
 	"github.com/brine/brine/framing/value"
@@ -54,50 +51,20 @@ func NewOperator(t testing.TB, f *fleettest.Fleet, m *fleet.Master) *Operator {
 	return &Operator{Bus: Listen(t, pub), master: m, conn: Dial(t, f, m)}
 }
 
-// Job is a published job, and the minions that the master expects to run it.
-type Job struct {
-	JID     string
-	Minions []string
-}
-
-// ReturnTag returns the tag of a minion's return.
-func (j Job) ReturnTag(id string) string { return "salt/job/" + j.JID + "/ret/" + id }
+// Job is a published job.
+type Job = fleet.Job
 
 // TryPublish publishes a job. With a list of functions, each argument is the
 // list of arguments of one.
 func (o *Operator) TryPublish(ctx context.Context, targetType string, target, fun any, args ...any) (Job, error) {
-	return o.publishAs(ctx, "", targetType, target, fun, args)
+	return o.master.Publish(ctx, o.conn, "", targetType, target, fun, args)
 }
 
 // Republish publishes a job under the jid of an earlier one.
 func (o *Operator) Republish(t testing.TB, earlier Job, glob string, fun any, args ...any) {
 	t.Helper()
-	_, err := o.publishAs(t.Context(), earlier.JID, "glob", glob, fun, args)
+	_, err := o.master.Publish(t.Context(), o.conn, earlier.JID, "glob", glob, fun, args)
 	fleettest.Check(t, err)
-}
-
-func (o *Operator) publishAs(ctx context.Context, jid, targetType string, target, fun any, args []any) (Job, error) {
-	me, err := user.Current()
-	if err != nil {
-		return Job{}, err
-	}
-	key, err := os.ReadFile(filepath.Join(o.master.CacheDir, "."+me.Username+"_key"))
-	if err != nil {
-		return Job{}, err
-	}
-	ctx, cancel := context.WithTimeout(ctx, fleet.Patience)
-	defer cancel()
-	reply, err := channel.CallClear(ctx, o.conn, value.NewMap("cmd", "publish", "tgt", target, "tgt_type", targetType,
-		"fun", fun, "arg", value.NewList(args...), "key", string(key), "user", me.Username, "ret", "", "jid", jid))
-	if err != nil {
-		return Job{}, err
-	}
-	answer, _ := reply.(*value.Map)
-	load := answer.Map("load")
-	if load.Text("jid") == "" {
-		return Job{}, fmt.Errorf("the master did not publish %v to %v: %v", fun, target, reply)
-	}
-	return Job{JID: load.Text("jid"), Minions: slices.Sorted(slices.Values(load.Strings("minions")))}, nil
 }
 
 // Publish publishes a job to the minions that match a glob.
@@ -155,12 +122,4 @@ func (o *Operator) Reach(t testing.TB, minions ...*fleet.Minion) map[string]time
 		return fmt.Errorf("no answer from %v", silent)
 	}))
 	return took
-}
-
-// DefaultRetries returns minion settings that undo the fleet's short waits.
-func DefaultRetries() fleet.Config {
-	return fleet.Config{
-		"acceptance_wait_time": fleet.Unset, "random_reauth_delay": fleet.Unset,
-		"recon_default": fleet.Unset, "recon_max": fleet.Unset,
-	}
 }
