@@ -117,11 +117,18 @@ func (r *Repo) authorize(ctx context.Context, c *call) error {
 		c.env = append(c.env, "BRINE_GIT_PROXY="+a.proxy)
 	}
 	if a.user != "" || a.password != "" {
-		// The site's helpers would store the password, and a redirect must not get it.
-		c.options = append(c.options, "-c", "credential.helper=", "-c", "credential."+a.origin+".helper="+credentialHelper)
-		c.env = append(c.env, "BRINE_GIT_USER="+a.user, "BRINE_GIT_PASSWORD="+a.password)
+		options, env := Credentials(a.origin, a.user, a.password)
+		c.options, c.env = append(c.options, options...), append(c.env, env...)
 	}
 	return nil
+}
+
+// Credentials returns the options and variables with which git gives a user and
+// password to one origin, such as https://example.com, and keeps them nowhere.
+func Credentials(origin, user, password string) (options, env []string) {
+	// The site's helpers would store the password, and a redirect must not get it.
+	return []string{"-c", "credential.helper=", "-c", "credential." + origin + ".helper=" + credentialHelper},
+		[]string{"BRINE_GIT_USER=" + user, "BRINE_GIT_PASSWORD=" + password}
 }
 
 func (r *Repo) authorizeSSH(ctx context.Context, c *call) error {

@@ -25,15 +25,11 @@ func (s settings) command(action string, operands ...string) []string {
 
 // query returns the records that git prints, or nil if nothing matches.
 func (s settings) query(ctx context.Context, action string, operands ...string) ([]string, error) {
-	args := s.command(action, operands...)
-	switch out, err := s.exec(ctx, args...); {
-	case err != nil || out.Code == 1:
+	records, found, err := s.ask(ctx, s.command(action, operands...)...)
+	if !found {
 		return nil, err
-	case out.Code != 0:
-		return nil, failure(args, out)
-	default:
-		return strings.Split(strings.TrimSuffix(out.Stdout, "\x00"), "\x00"), nil
 	}
+	return strings.Split(strings.TrimSuffix(records, "\x00"), "\x00"), nil
 }
 
 func (s settings) get(ctx context.Context, key string) ([]string, error) {
@@ -46,8 +42,7 @@ func (s settings) matching(ctx context.Context, keyPattern string, valuePattern 
 	found := value.NewMap()
 	for _, record := range records {
 		key, text, _ := strings.Cut(record, "\n")
-		earlier, _ := value.Items(found.Get(key))
-		found.Set(key, append(earlier, text))
+		appendTo(found, key, text)
 	}
 	return found, err
 }

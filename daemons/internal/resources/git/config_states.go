@@ -4,11 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
-	"github.com/brine/brine/daemons/internal/hostfile"
 	"github.com/brine/brine/daemons/internal/state"
 	"github.com/brine/brine/framing/value"
 )
@@ -25,29 +23,6 @@ func (a scopeArgs) settings(c *state.Call) (settings, error) {
 	}
 	return settings{a.open(c.Env, a.Repo), a.Global}, nil
 }
-
-// awaited reports whether this is a test run that lacks the user or the folder,
-// which an earlier state may make.
-func (r repo) awaited(c *state.Call) bool {
-	if !c.Test {
-		return false
-	}
-	if _, err := os.Stat(r.dir); r.dir != "" && errors.Is(err, os.ErrNotExist) {
-		return true
-	}
-	_, known := hostfile.UID(r.user)
-	return r.user != "" && !known
-}
-
-// reason is an error without the command that met it.
-func reason(err error) string {
-	if refusal, ok := errors.AsType[*commandError](err); ok && refusal.message != "" {
-		return refusal.message
-	}
-	return err.Error()
-}
-
-func oldNew(before, after any) *value.Map { return value.NewMap("old", before, "new", after) }
 
 // shownValues is None for no values, and hides credentials in the others.
 func shownValues(values []string) any {
