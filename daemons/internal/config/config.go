@@ -80,6 +80,7 @@ type Minion struct {
 	MinionKeys
 	MinionGrains
 	MinionJobs
+	MinionPeriodic
 	MasterStates
 	MinionStates
 	FileServer

@@ -49,10 +49,7 @@ func (m *master) runScheduled(ctx context.Context, e *schedule.Entry) {
 	load := value.NewMap("cmd", "_return", "id", m.cfg.ID, "fun", e.Function, "fun_args", result.Get("fun_args"), "schedule", e.Name,
 		"jid", result.Get("jid"), "pid", os.Getpid(), "return", result.Get("return"), "retcode", result.Int("retcode"), "success", result.Get("success"))
 	if e.Metadata != nil {
-		// Salt's _TT ends in the month where one would expect the minute.
-		metadata := e.Metadata.Copy()
-		metadata.Update(value.NewMap("_TOS", began.Format("-0700"), "_TS", began.Format(time.ANSIC), "_TT", began.UTC().Format("2006 January 02 Mon 15 01")))
-		load.Set("metadata", metadata)
+		load.Set("metadata", e.Stamped(began))
 	}
 	m.fire("__schedule_return", load)
 }

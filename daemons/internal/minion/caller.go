@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"os"
@@ -14,6 +15,7 @@ import (
 	"github.com/brine/brine/daemons/internal/config"
 	"github.com/brine/brine/daemons/internal/jid"
 	"github.com/brine/brine/daemons/internal/module"
+	"github.com/brine/brine/daemons/internal/resources/periodic"
 	"github.com/brine/brine/daemons/internal/returner"
 	"github.com/brine/brine/daemons/internal/scope"
 	"github.com/brine/brine/framing/value"
@@ -55,6 +57,7 @@ func (c *Caller) start(ctx context.Context, cfg *config.Minion, log *slog.Logger
 	c.scope.Defer(d.sender.Close)
 	env := c.host.env
 	env.FireLocal, env.Jobs, env.HeldJob = d.sender.Fire, d, d.held
+	env.Periodic = d.periodic
 	env.RefreshGrains = d.alsoAsk("grains_refresh", env.RefreshGrains)
 	env.RefreshPillar = d.alsoAsk("pillar_refresh", env.RefreshPillar)
 	if masters == noMaster {
@@ -147,14 +150,31 @@ func (d *localDaemon) Kill(jid string) bool { return d.ask(value.NewMap("kill", 
 
 func (d *localDaemon) held(jid string) *value.Map { return d.ask(value.NewMap("held", jid)).Map("job") }
 
+func (d *localDaemon) periodic(ctx context.Context, request *value.Map) (*value.Map, error) {
+	answer, err := d.exchange(ctx, value.NewMap("periodic", request))
+	if answer.Has("error") {
+		return nil, errors.New(answer.Text("error"))
+	}
+	return answer, err
+}
+
 // ask returns the daemon's answer, or nil. With no daemon there are no jobs.
 func (d *localDaemon) ask(request *value.Map) *value.Map {
-	ctx, cancel := context.WithTimeout(context.Background(), localAnswerWait)
+	answer, err := d.exchange(context.Background(), request)
+	if errors.Is(err, periodic.ErrNoMinion) {
+		d.log.Debug("No running minion to ask about jobs", "error", err)
+	} else if err != nil {
+		d.log.Error("Cannot learn what jobs there are", "error", err)
+	}
+	return answer
+}
+
+func (d *localDaemon) exchange(ctx context.Context, request *value.Map) (*value.Map, error) {
+	ctx, cancel := context.WithTimeout(ctx, localAnswerWait)
 	defer cancel()
 	listener, err := event.Dial(ctx, d.pub)
 	if err != nil {
-		d.log.Debug("No running minion to ask about jobs", "error", err)
-		return nil
+		return nil, fmt.Errorf("%w: %w", periodic.ErrNoMinion, err)
 	}
 	defer listener.Close()
 	token := rand.Text()
@@ -164,10 +184,9 @@ func (d *localDaemon) ask(request *value.Map) *value.Map {
 		if packed, err = listener.Next(ctx); packed.Tag == jobsAnswerTag+token {
 			var answer event.Event
 			if answer, err = packed.Decode(); err == nil {
-				return answer.Data
+				return answer.Data, nil
 			}
 		}
 	}
-	d.log.Error("The running minion did not say what jobs it has; only Brine's does", "error", err)
-	return nil
+	return nil, fmt.Errorf("the running minion did not answer, and only Brine's does: %w", err)
 }

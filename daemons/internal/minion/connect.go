@@ -147,12 +147,14 @@ func (k *keeper) serve(ctx context.Context, sub *transport.Subscription) error {
 	k.outbox.routes[k.line].wake()
 	k.fire("__master_connected", value.NewMap("master", u.at.Host))
 	k.becomeReady()
+	k.newPillar.raise() // this may now be the main line
 	if k.line.stale.Load() {
 		k.chore(k.line, "pillar_refresh", k.refresh)
 	}
 
 	serving, leave := context.WithCancelCause(ctx)
 	var watchers sync.WaitGroup
+	watchers.Go(func() { k.keepMine(serving, k.line) })
 	if every := k.cfg.MasterAliveInterval; every > 0 {
 		watchers.Go(func() { leave(untilSilent(serving, u, every)) })
 	}

@@ -12,7 +12,8 @@ import (
 	"github.com/brine/brine/framing/value"
 )
 
-// Tags with which salt-call asks the daemon about its jobs. The answer's tag is
+// Tags with which salt-call asks the daemon about its jobs, schedule and
+// beacons. The answer's tag is
 // jobsAnswerTag followed by the request's token.
 const (
 	jobsRequestTag = "brine/jobs/request"
@@ -99,12 +100,18 @@ func (m *minion) localRequest(ctx context.Context, packed event.Packed) {
 		}
 		m.forEachMaster(name, func(ctx context.Context) { m.tellMaster(ctx, load) })
 	default:
-		m.fire(jobsAnswerTag+e.Data.Text("token"), m.answerAboutJobs(e.Data))
+		m.fire(jobsAnswerTag+e.Data.Text("token"), m.answer(ctx, e.Data))
 	}
 }
 
-func (m *minion) answerAboutJobs(request *value.Map) *value.Map {
+func (m *minion) answer(ctx context.Context, request *value.Map) *value.Map {
 	switch {
+	case request.Has("periodic"):
+		answer, err := m.agenda.serve(ctx, request.Map("periodic"))
+		if err != nil {
+			return value.NewMap("error", err.Error())
+		}
+		return answer
 	case request.Has("kill"):
 		return value.NewMap("killed", m.env.Jobs.Kill(request.Text("kill")))
 	case request.Has("held"):

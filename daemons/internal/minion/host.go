@@ -27,6 +27,8 @@ type host struct {
 	env    *modules.Env
 	grains *grains.Set
 	lines  []*line // never empty
+	// newPillar holds a token once a pillar has been replaced. It is nil in salt-call.
+	newPillar signal
 }
 
 // reach says how a host uses its masters.

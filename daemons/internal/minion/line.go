@@ -26,6 +26,8 @@ type line struct {
 	refreshing sync.Mutex // so that an older pillar never replaces a newer one
 	pillar     atomic.Pointer[value.Map]
 	stale      atomic.Bool // a refresh of the pillar is owed
+
+	mining atomic.Int32 // updates of the mine that have yet to end
 }
 
 // A term is one master's time as the current one.

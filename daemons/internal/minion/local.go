@@ -1,6 +1,7 @@
 package minion
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -22,6 +23,11 @@ type localJob struct {
 	// ToMaster has the result held until the main line's master takes it, under
 	// the jid "req".
 	ToMaster bool
+	// OwnJID and NoCache have the master get it under the job's own jid, or
+	// under "nocache", instead.
+	OwnJID, NoCache bool
+	// Line, if set, takes the place of the main line.
+	Line *line
 	// Done, if set, gets the return last of all, on the job's goroutine, even if
 	// the job is killed. It must not change it.
 	Done func(load *value.Map)
@@ -41,8 +47,13 @@ func (m *minion) startLocal(local localJob) (string, error) {
 	}
 	load.Update(local.Fields)
 	extra := value.NewMap("jid", "req")
+	if local.OwnJID {
+		extra.Set("jid", id)
+	} else if local.NoCache {
+		extra.Set("jid", "nocache")
+	}
 	extra.Update(local.Fields)
-	l := m.mainLine()
+	l := cmp.Or(local.Line, m.mainLine())
 	return id, m.launch(&job{line: l, load: load, extra: extra, owed: local.ToMaster && l.current() != nil, done: local.Done})
 }
 

@@ -24,6 +24,7 @@ type minion struct {
 	jobs    *jobTable
 	journal *journal.Journal
 	outbox  *outbox
+	agenda  *agenda
 	chores  map[*line]chan func(context.Context)
 
 	// ready is closed once a master has given a pillar, or at once if none is to be used.
@@ -54,6 +55,7 @@ func start(ctx context.Context, s *scope.Scope, cfg *config.Minion, log *slog.Lo
 	if err != nil {
 		return nil, err
 	}
+	h.newPillar = make(signal, 1)
 	m := &minion{host: h, ready: make(chan struct{})}
 	m.becomeReady = sync.OnceFunc(func() { close(m.ready) })
 	if err := m.startEvents(s); err != nil {
@@ -61,12 +63,17 @@ func start(ctx context.Context, s *scope.Scope, cfg *config.Minion, log *slog.Lo
 	}
 	m.startChores(s)
 	m.startJobs(s)
+	m.startAgenda(s)
 	if err := m.startLocalRequests(s); err != nil {
 		return nil, err
 	}
 	s.Go("startup_states", m.applyStartupStates)
 	if masters == noMaster {
 		m.becomeReady()
+		s.Go("mine", func(ctx context.Context) error {
+			m.keepMine(ctx, m.mainLine())
+			return nil
+		})
 	} else {
 		s.Go("link to the master", m.stayConnected)
 	}

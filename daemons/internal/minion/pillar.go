@@ -28,6 +28,7 @@ func (h *host) refreshPillar(ctx context.Context) error {
 		h.log.Error("The pillar has errors", "errors", strings.Join(errs, "; "))
 	}
 	l.pillar.Store(compiled)
+	h.newPillar.raise()
 	return nil
 }
 

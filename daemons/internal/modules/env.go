@@ -60,6 +60,9 @@ type Env struct {
 	// HeldJob returns a job that has ended but whose result no master has yet,
 	// or nil. Jobs.Kill gives that result up.
 	HeldJob func(jid string) *value.Map
+	// Periodic puts a request about its schedule or beacons to the running minion.
+	// Package periodic says what there is to ask.
+	Periodic func(ctx context.Context, request *value.Map) (*value.Map, error)
 	// Background owns the commands of cmd.run_bg. The host closes it.
 	Background *proc.Background
 

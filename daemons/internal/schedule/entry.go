@@ -19,15 +19,24 @@ import (
 // maxCount bounds every number in an entry, so that no sum overflows a Duration.
 const maxCount = 100 * 365 * 86400
 
+var errTiming = errors.New("expected exactly one of cron, when, once and an interval (seconds, minutes, hours, days)")
+
 // Entry is one scheduled job. Its values are shared between runs: clone them
 // before handing them to a function.
 type Entry struct {
+	Key            string // in the schedule; Name is the same unless the entry gives one
 	Name, Function string
 	Args           []any
 	Kwargs         *value.Map // nil if there are none
 	Metadata       *value.Map // nil if there is none
 	// ReturnJob says whether the result is announced.
 	ReturnJob bool
+	// Fields are the entry as it was given, with what the schedule sets for all,
+	// and without enabled.
+	Fields   *value.Map
+	Disabled bool
+	// Ignored names the keys that have no effect. Only a minion's entry has any.
+	Ignored []string
 
 	interval time.Duration // zero if calendar is set
 	calendar calendar
@@ -49,31 +58,44 @@ var (
 	units = map[string]int64{"seconds": 1, "minutes": 60, "hours": 3600, "days": 86400}
 )
 
-// Parse returns the enabled entries of a schedule, and an error that names each
-// entry that cannot be used. A bad entry costs only itself.
-func Parse(setting *value.Map) (entries []*Entry, errs []error) {
+// Parse returns the enabled entries of a master's schedule, and an error that
+// names each entry that cannot be used. A bad entry costs only itself.
+func Parse(setting *value.Map) ([]*Entry, []error) {
+	entries, errs := parseAll(setting, parseForMaster)
+	return slices.DeleteFunc(entries, func(e *Entry) bool { return e.Disabled }), errs
+}
+
+// IsShared reports whether a key of a schedule applies to every entry, and is not one.
+func IsShared(key string) bool {
+	return key == "enabled" || key == "splay" || key == "skip_during_range"
+}
+
+func parseAll(setting *value.Map, parse func(string, *value.Map) (*Entry, error)) (entries []*Entry, errs []error) {
 	for key, v := range setting.All() {
 		name := value.Str(key)
-		if name == "enabled" || name == "splay" || name == "skip_during_range" {
-			continue // these apply to every entry
+		if IsShared(name) {
+			continue
 		}
 		fields, ok := v.(*value.Map)
 		if !ok {
 			errs = append(errs, fmt.Errorf("schedule entry %q: expected a mapping, not %s", name, value.TypeName(v)))
 			continue
 		}
+		enabled := unlessOff(setting, "enabled") && unlessOff(fields, "enabled")
 		fields = fields.Copy()
+		fields.Delete("enabled")
 		for _, shared := range []string{"splay", "skip_during_range"} {
 			if !fields.Has(shared) {
 				fields.Set(shared, setting.Get(shared))
 			}
 		}
-		e, err := parseEntry(name, fields)
+		e, err := parse(name, fields)
 		if err != nil {
 			errs = append(errs, fmt.Errorf("schedule entry %q: %w", name, err))
-		} else if unlessOff(setting, "enabled") && unlessOff(fields, "enabled") {
-			entries = append(entries, e)
+			continue
 		}
+		e.Disabled = !enabled
+		entries = append(entries, e)
 	}
 	return entries, errs
 }
@@ -81,7 +103,7 @@ func Parse(setting *value.Map) (entries []*Entry, errs []error) {
 // unlessOff reads a switch that is on by default.
 func unlessOff(fields *value.Map, key string) bool { return !fields.Has(key) || fields.Bool(key) }
 
-func parseEntry(name string, fields *value.Map) (*Entry, error) {
+func parseForMaster(name string, fields *value.Map) (*Entry, error) {
 	for key := range fields.All() {
 		if !slices.Contains(entryKeys, value.Str(key)) {
 			return nil, fmt.Errorf("%s is not supported", value.Repr(key))
@@ -90,7 +112,17 @@ func parseEntry(name string, fields *value.Map) (*Entry, error) {
 	if !unlessOff(fields, "jid_include") {
 		return nil, errors.New("jid_include cannot be turned off; use maxrunning to let runs overlap")
 	}
-	e := &Entry{Name: name, ReturnJob: unlessOff(fields, "return_job"), maxRunning: 1}
+	e, err := parseEntry(name, fields)
+	if err == nil && !e.timed() {
+		return nil, errTiming
+	}
+	return e, err
+}
+
+func (e *Entry) timed() bool { return e.interval > 0 || e.calendar != nil }
+
+func parseEntry(name string, fields *value.Map) (*Entry, error) {
+	e := &Entry{Key: name, Fields: fields, Name: name, ReturnJob: unlessOff(fields, "return_job"), maxRunning: 1}
 	if own := fields.Text("name"); own != "" {
 		e.Name = own
 	}
@@ -107,7 +139,7 @@ func parseEntry(name string, fields *value.Map) (*Entry, error) {
 		e.maxRunning = int(min(n, math.MaxInt32))
 	}
 	e.forceStart = fields.Bool("run_on_start")
-	e.runOnStart = e.forceStart || e.interval > 0 && !fields.Has("run_on_start")
+	e.runOnStart = e.forceStart && e.timed() || e.interval > 0 && !fields.Has("run_on_start")
 	return e, nil
 }
 
@@ -157,8 +189,8 @@ func (e *Entry) readTiming(fields *value.Map) error {
 			return fmt.Errorf("%s: %w", key, err)
 		}
 	}
-	if len(ways) != 1 {
-		return errors.New("expected exactly one of cron, when, once and an interval (seconds, minutes, hours, days)")
+	if len(ways) > 1 {
+		return errTiming
 	}
 	if ways["interval"] && (seconds < 1 || seconds > maxCount) {
 		return errors.New("the interval must be from one second to a hundred years")
@@ -191,4 +223,12 @@ func count(v any) (int64, error) {
 		return 0, fmt.Errorf("expected a whole number from 0 to %d, not %.40s", int64(maxCount), value.Repr(v))
 	}
 	return int64(n), nil
+}
+
+// Stamped returns the entry's metadata with the time at which a run began.
+func (e *Entry) Stamped(began time.Time) *value.Map {
+	metadata := e.Metadata.Copy()
+	// Salt's _TT ends in the month where one would expect the minute.
+	metadata.Update(value.NewMap("_TOS", began.Format("-0700"), "_TS", began.Format(time.ANSIC), "_TT", began.UTC().Format("2006 January 02 Mon 15 01")))
+	return metadata
 }

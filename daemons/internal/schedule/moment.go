@@ -133,6 +133,18 @@ func (s *span) holds(now time.Time) bool {
 	return !now.Before(start) && !now.After(end)
 }
 
+// opensIn returns how long a span that does not hold should be left alone.
+func (s *span) opensIn(now time.Time) time.Duration {
+	edge := s.start
+	if s.invert {
+		edge = s.end
+	}
+	if next := (moments{edge}).Next(now); !next.IsZero() {
+		return min(next.Sub(now), maxWait)
+	}
+	return maxWait
+}
+
 // A window says when a job that is due may run. Each part may be nil.
 type window struct {
 	within, skip *span

@@ -132,7 +132,7 @@ func TestScheduleWideKeys(t *testing.T) {
 	if errs != nil || got != "Wed 14:02" {
 		t.Errorf("ran at %q, with errors %v", got, errs)
 	}
-	if entries, errs := parse(t, "{enabled: false, a: {fun: a.b, hours: 1}}"); entries != nil || errs != nil {
+	if entries, errs := parse(t, "{enabled: false, a: {fun: a.b, hours: 1}}"); len(entries) > 0 || errs != nil {
 		t.Errorf("a schedule that is off gave %v, %v", entries, errs)
 	}
 }

@@ -39,7 +39,7 @@ func (c *Call) Saltenv() string {
 // ForEngine reports whether a key of a chunk is meant for the engine.
 func ForEngine(key string) bool {
 	switch key {
-	case "state", "fun", "order", "name_order", "saltenv", "test", "aggregate", "beacon", "failhard", "fire_event", "no_log",
+	case "state", "fun", "order", "name_order", "saltenv", "test", "aggregate", "beacon", "beacon_data", "failhard", "fire_event", "no_log",
 		"check_cmd", "cmd_opts_exclude", "creates", "onlyif", "unless", "parallel", "retry", "runas", "runas_password", "umask",
 		"reload_grains", "reload_modules", "reload_pillar", "force_reload_modules",
 		"listen", "listen_in", "onchanges", "onchanges_any", "onchanges_in", "onfail", "onfail_all", "onfail_any", "onfail_in",
