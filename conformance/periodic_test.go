@@ -21,7 +21,7 @@ import (
 const periodicSLS = `
 {% set s, far = salt.schedule, '2099-01-02T03:04:05' %}
 {% set results = [
-  s.add('a', function='test.arg', job_args=[1], job_kwargs={'k': 'v'}, seconds=3600, metadata={'m': 1}),
+  s.add('a', function='grains.get', job_args=['id'], job_kwargs={'default': 'v'}, seconds=3600, metadata={'m': 1}),
   s.add('a', function='test.ping'), s.add('b', function='test.ping', seconds=1, cron='* * * * *'),
   s.add('b', function='test.ping', once=far, test=True), s.add('b', function='test.ping', once=far),
   s.build_schedule_item('c', function='test.ping', when=['5:00pm'], splay={'end': 9, 'start': 1}, returner='syslog'),
@@ -110,7 +110,7 @@ func TestScheduleAndBeaconsMatchPython(t *testing.T) {
 	spare := saved(ours) + ".spare"
 	fleettest.Check(t, errors.Join(os.Rename(saved(ours), spare), os.Rename(saved(theirs), saved(ours)), os.Rename(spare, saved(theirs))))
 	returns = op.Run(t, "*", "schedule.list", false, true, "opts", false, true)
-	if got, want := returns["brine"].Map("return").Map("a"), returns["python"].Map("return").Map("a"); got.Text("function") != "test.arg" || !value.Equal(got, want) {
+	if got, want := returns["brine"].Map("return").Map("a"), returns["python"].Map("return").Map("a"); got.Text("function") != "grains.get" || !value.Equal(got, want) {
 		t.Errorf("the saved schedules gave %v", returns)
 	}
 }

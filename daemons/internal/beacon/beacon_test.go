@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/brine/brine/core/leakcheck"
+	"github.com/brine/brine/daemons/internal/pyre"
 	"github.com/brine/brine/daemons/internal/yaml"
 	"github.com/brine/brine/framing/value"
 )
@@ -62,6 +63,7 @@ func newRig(t *testing.T) *rig {
 			}
 		},
 	})
+	t.Cleanup(pyre.StopClock)
 	t.Cleanup(r.Close)
 	return r
 }
