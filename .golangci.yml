@@ -2,7 +2,7 @@ version: "2"
 run:
   timeout: 10m
   allow-serial-runners: true
-  build-tags: [conformance, nomsgpack]
+  build-tags: [conformance, formulas, nomsgpack]
 linters:
   default: standard
   enable:

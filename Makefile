@@ -33,16 +33,16 @@ lint: golangci-lint python-tools ## Check format, vet, lint and types
 	@.ci/packages.sh build
 	@files=$$("$$(go env GOROOT)/bin/gofmt" -l .) && [ -z "$$files" ] || { echo "gofmt objects to: $$files" >&2; exit 1; }
 	go vet $(PKGS)
-	go vet -tags conformance,nomsgpack $(PKGS)
+	go vet -tags conformance,formulas,nomsgpack $(PKGS)
 	"$(TOOLS)/golangci-lint" run $(PKGS)
 	"$(TOOLS)/python/bin/ruff" check .
 	"$(TOOLS)/python/bin/ruff" format --check .
 	@# One run a file: the scripts stand alone, and two may share a name.
 	@for file in $(PYTHON_FILES); do echo "mypy --strict $$file"; "$(TOOLS)/python/bin/mypy" --strict "$$file" || exit; done
 
-conformance: python-salt pepper ## Run the tests against Python Salt (PKGS, RUN, TESTFLAGS)
-	@.ci/packages.sh build test
-	$(SALT_ENV) conformance/run.sh $(PKGS)
+conformance: python-salt pepper ## Run the tests against Python Salt (PKGS, RUN, TESTFLAGS, FORMULAS)
+	@.ci/packages.sh build test $(if $(FORMULAS),formulas)
+	$(SALT_ENV) FORMULAS="$(FORMULAS)" conformance/run.sh $(PKGS)
 
 fuzz: ## Run every fuzz target for FUZZTIME (PKGS)
 	@.ci/packages.sh build

@@ -47,6 +47,9 @@ for group; do
 		need debconf-utils command -v debconf-get-selections
 		need iproute2 env PATH="$PATH:/usr/sbin:/sbin" sh -c 'command -v ip'
 		;;
+	formulas)
+		need dpkg-dev command -v dpkg-scanpackages
+		;;
 	*)
 		echo "$0: unknown group $group" >&2
 		exit 2

@@ -31,5 +31,6 @@ for run in test first second; do
 	status=0
 	"$call" --out=json --out-file="$out/$run.json" --retcode-passthrough state.apply "$@" test=$test >"$out/$run.log" 2>&1 </dev/null || status=$?
 	echo $status >"$out/$run.status"
+	ps -eo stat=,comm= | awk '$1 !~ /^Z/ { print $2 }' >"$out/$run.running"
 	snapshot $run
 done

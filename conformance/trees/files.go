@@ -20,13 +20,12 @@ type File struct {
 	Content string // text, a hash, or a link's target
 }
 
-// readFiles reads and removes an archive of an overlay's upper layer.
+// readFiles reads an archive of an overlay's upper layer.
 func readFiles(archive string) (Files, error) {
 	f, err := os.Open(archive)
 	if err != nil {
 		return nil, err
 	}
-	defer os.Remove(archive)
 	defer f.Close()
 	files := Files{}
 	for in := tar.NewReader(f); ; {

@@ -16,22 +16,39 @@ import (
 	"github.com/brine/brine/conformance/fleet/fleettest"
 )
 
-// TestFormulasCompile compares the low state of the main SLS files of each
-// checkout called *-formula in the folder that BRINE_FORMULAS names.
+// TestFormulasCompile compares the low state of the main SLS files of each formula.
 func TestFormulasCompile(t *testing.T) {
-	folder := os.Getenv("BRINE_FORMULAS")
+	folder := formulasFolder(t)
 	checkouts, err := filepath.Glob(filepath.Join(folder, "*-formula"))
-	if folder == "" || len(checkouts) == 0 {
-		t.Fatal("BRINE_FORMULAS must name a folder of formulas", err)
-	}
+	fleettest.Check(t, err)
 	for _, checkout := range checkouts {
 		t.Run(filepath.Base(checkout), func(t *testing.T) {
 			t.Parallel()
-			checkout, err := filepath.Abs(checkout)
-			fleettest.Check(t, err)
 			compileFormula(t, checkout)
 		})
 	}
+}
+
+// formulasFolder returns the folder that BRINE_FORMULAS names, which must have
+// a checkout of each formula in formulas.tsv.
+func formulasFolder(t *testing.T) string {
+	folder := os.Getenv("BRINE_FORMULAS")
+	if !filepath.IsAbs(folder) {
+		t.Fatalf("BRINE_FORMULAS must be the absolute path of a folder of formulas, not %q", folder)
+	}
+	list, err := os.ReadFile("formulas.tsv")
+	fleettest.Check(t, err)
+	for line := range strings.Lines(string(list)) {
+		repository, commit, _ := strings.Cut(strings.TrimSpace(line), "\t")
+		checkout := filepath.Join(folder, filepath.Base(repository))
+		if _, err := os.Stat(filepath.Join(checkout, "pillar.example")); err != nil {
+			t.Errorf("%s is missing: check out commit %s of github.com/%s there", checkout, commit, repository)
+		}
+	}
+	if t.Failed() {
+		t.FailNow()
+	}
+	return folder
 }
 
 func compileFormula(t *testing.T, checkout string) {

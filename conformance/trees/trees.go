@@ -36,6 +36,7 @@ type Run struct {
 	Results map[string]map[string]any // by the state's key
 	Status  string                    // salt-call's
 	Files   Files                     // afterwards
+	Running []string                  // the names of the processes, afterwards
 }
 
 // Outcome is a test run, a first run and a second run, in one root.
@@ -68,14 +69,15 @@ func Apply(ctx context.Context, impl fleet.Impl, tree, out string, shared ...str
 	if printed, err := cmd.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("%s: %w\n%s", impl.Name, err, printed)
 	}
-	o, err := readOutcome(out)
+	o, err := ReadOutcome(out)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", impl.Name, err)
 	}
 	return o, nil
 }
 
-func readOutcome(out string) (o *Outcome, err error) {
+// ReadOutcome reads what Apply left in a folder.
+func ReadOutcome(out string) (o *Outcome, err error) {
 	o = new(Outcome)
 	if o.Before, err = readFiles(filepath.Join(out, "setup.tar")); err != nil {
 		return nil, err
@@ -100,6 +102,7 @@ func readRun(out, name string) (r Run, err error) {
 		return r, fmt.Errorf("the %s run gave no results:\n%.4000s\n%.4000s", name, read(".json"), read(".log"))
 	}
 	r.Results, r.Status = printed.Local, strings.TrimSpace(string(read(".status")))
+	r.Running = strings.Fields(string(read(".running")))
 	r.Files, err = readFiles(filepath.Join(out, name+".tar"))
 	return r, err
 }

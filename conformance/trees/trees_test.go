@@ -14,23 +14,42 @@ import (
 	"github.com/brine/brine/conformance/fleet/fleettest"
 )
 
+// keptFolder returns a folder for the test. It stays if KEEP names a folder to put it in.
+func keptFolder(t *testing.T, name string) string {
+	keep := os.Getenv("KEEP")
+	if keep == "" {
+		keep = t.TempDir()
+	}
+	folder, err := filepath.Abs(filepath.Join(keep, name))
+	fleettest.Check(t, err)
+	fleettest.Check(t, os.MkdirAll(folder, 0o755))
+	return folder
+}
+
 // compareTree fails the test for each difference that the tree does not accept.
-// If KEEP names a folder, both sides' results and logs stay there.
+// With REUSE set, Salt's outcome is the one in KEEP, if there is one.
 func compareTree(t *testing.T, tree string, shared ...string) (salt, brine *Outcome) {
 	t.Helper()
-	out := t.TempDir()
-	if keep := os.Getenv("KEEP"); keep != "" {
-		out = filepath.Join(keep, filepath.Base(tree))
-		fleettest.Check(t, os.RemoveAll(filepath.Join(out, "3008")))
-		fleettest.Check(t, os.RemoveAll(filepath.Join(out, "brine")))
-	}
 	both, ctx := errgroup.WithContext(t.Context())
-	for outcome, impl := range map[**Outcome]fleet.Impl{&salt: fleettest.Impl(t, fleet.Python3008), &brine: fleettest.Impl(t, fleet.Brine)} {
+	folder := keptFolder(t, filepath.Base(tree))
+	apply := func(impl fleet.Impl, outcome **Outcome, reuse bool) {
+		out := filepath.Join(folder, impl.Name)
 		both.Go(func() (err error) {
-			*outcome, err = Apply(ctx, impl, tree, filepath.Join(out, impl.Name), shared...)
+			if reuse {
+				if *outcome, err = ReadOutcome(out); err == nil {
+					return nil
+				}
+			}
+			if err := os.RemoveAll(out); err != nil {
+				return err
+			}
+			*outcome, err = Apply(ctx, impl, tree, out, shared...)
 			return err
 		})
 	}
+	saltImpl, brineImpl := fleettest.Impl(t, fleet.Python3008), fleettest.Impl(t, fleet.Brine)
+	apply(saltImpl, &salt, os.Getenv("REUSE") != "")
+	apply(brineImpl, &brine, false)
 	fleettest.Check(t, both.Wait())
 	differs, _ := os.ReadFile(filepath.Join(tree, "differs")) // a tree need have none
 	all := Compare(salt, brine)
