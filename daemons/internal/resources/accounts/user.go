@@ -99,12 +99,25 @@ func (t tools) addUser(ctx context.Context, a addUserArgs) error {
 	add(a.Home != "", "-d"+a.Home)
 	add(!a.Unique, "-o")
 	add(a.System, "-r")
-	add(gecos.String() != "", "-c"+gecos.String())
 	t, program := t.libuser(a.Local, "useradd")
-	if err := t.run(ctx, program, a.Name, options...); err != nil || len(a.Groups) == 0 {
+	if err := t.run(ctx, program, a.Name, options...); err != nil {
 		return err
 	}
-	return t.setGroups(ctx, a.Name, a.Groups, false)
+	if len(a.Groups) > 0 {
+		if err := t.setGroups(ctx, a.Name, a.Groups, false); err != nil {
+			return err
+		}
+	}
+	// A part at a time, as in Salt: /etc/passwd- keeps the last step but one.
+	var sofar passwd.Gecos
+	for i, text := range gecos {
+		if sofar[i] = text; text != "" {
+			if err := t.run(ctx, "usermod", a.Name, "--comment="+sofar.String()); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // makesUserGroups reports whether useradd by default makes a group for each user.

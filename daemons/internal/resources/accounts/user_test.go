@@ -55,7 +55,7 @@ func TestAccountFieldsStayFields(t *testing.T) {
 	m.has("calls", "")
 	_, err := m.Call("user.add", "{name: ann, fullname: --root=/srv, local: true, usergroup: false}")
 	m.check(err)
-	m.has("calls", "luseradd -n -c--root=/srv ann\n")
+	m.has("calls", "luseradd -n ann\nusermod --comment=--root=/srv ann\n")
 }
 
 func TestALockedPasswordSettles(t *testing.T) {
