@@ -100,6 +100,12 @@ func TestRecurse(t *testing.T) {
 	h.wantText("was-dir", "2")
 	h.wantText("image", "\xff\x00{{")
 	h.wantMode("empty", 0o750)
+
+	h.Write("deep/only/f", "")
+	for _, mode := range []string{"755", "710"} {
+		h.Converge("file.recurse", "{name: $DIR/top, source: 'salt://deep', include_empty: true, dir_mode: "+mode+"}")
+	}
+	h.wantMode("top", 0o710)
 }
 
 func TestRecurseStaysInItsFolder(t *testing.T) {

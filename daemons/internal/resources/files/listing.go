@@ -80,7 +80,15 @@ func (a listArgs) list(ctx context.Context, c *state.Call, top string) (*listing
 	if !found {
 		return nil, errors.New("none of the specified sources were found")
 	}
-	return l, nil
+	if _, listed := l.dirs[top]; listed || !a.IncludeEmpty || lstat(top).isLink() {
+		return l, nil
+	}
+	// The top is a folder of the source too, and so gets the owner and mode.
+	chosen, err := a.chooses(".")
+	if chosen {
+		l.dirs[top+"/."] = "" // as Salt's results spell it
+	}
+	return l, err
 }
 
 // add lists one source, of whose folders dirs has the names.

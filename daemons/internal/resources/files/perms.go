@@ -168,5 +168,6 @@ func setAttrs(dir int, name, path string, attrs hostfile.Attrs) error {
 }
 
 func setPathAttrs(path string, attrs hostfile.Attrs) error {
-	return setAttrs(unix.AT_FDCWD, path, path, attrs)
+	// A dot at the end would lead through a link that stands before it.
+	return setAttrs(unix.AT_FDCWD, strings.TrimSuffix(path, "/."), path, attrs)
 }

@@ -78,7 +78,7 @@ func planRecurse(ctx context.Context, c *state.Call, a recurseArgs) (_ state.Pla
 			if err := hostfile.MakeDirs(ctx, a.Name, dirPerms.Attrs); err != nil {
 				return state.Result{}, err
 			}
-			steps = slices.DeleteFunc(steps, func(s step) bool { return s.path == l.top })
+			steps = slices.DeleteFunc(steps, func(s step) bool { return filepath.Clean(s.path) == l.top })
 		}
 		return a.apply(ctx, steps, doomed)
 	}
