@@ -42,5 +42,7 @@ logrotate)
 	;;
 ntp)
 	purge systemd-timesyncd # it excludes other time daemons
+	# ntpd ends if it cannot take the right to set the clock along to its own user. Nobody has that right here.
+	echo 'DPkg::Post-Invoke {"sed -i /ntpsec:ntpsec/d /etc/init.d/ntpsec";};' >/etc/apt/apt.conf.d/ntpd
 	;;
 esac
