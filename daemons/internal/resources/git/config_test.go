@@ -12,7 +12,6 @@ import (
 func newHost(t *testing.T) *statetest.Host {
 	t.Helper()
 	t.Setenv("GIT_CONFIG_GLOBAL", t.TempDir()+"/config")
-	t.Setenv("GIT_CONFIG_NOSYSTEM", "1")
 	return statetest.New(t, Functions(), States())
 }
 
