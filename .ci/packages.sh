@@ -32,6 +32,7 @@ for group; do
 		;;
 	conformance)
 		need python3-dev "${PYTHON:-python3}" -c 'import os, sysconfig; os.stat(sysconfig.get_path("include") + "/Python.h")'
+		need python3-pip /usr/bin/python3 -m pip --version
 		need openssh-client command -v ssh
 		need openssh-server test -x /usr/sbin/sshd
 		need slapd test -x /usr/sbin/slapd
