@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"time"
 
 	"github.com/brine/brine/daemons/internal/pyre"
 	"github.com/brine/brine/framing/value"
@@ -44,6 +45,29 @@ func (r *run) record(s *step, o *outcome) {
 	}
 	o.fields.Set("__run_num__", s.number-1)
 	r.results.Set(s.tag, o.fields)
+	r.recordSubStates(s, o)
+}
+
+// recordSubStates gives a result of its own to each state that a function ran
+// for itself and reported under sub_state_run.
+func (r *run) recordSubStates(s *step, o *outcome) {
+	reported, _ := o.fields.Delete("sub_state_run")
+	subs, _ := value.Items(reported)
+	for _, item := range subs {
+		fields, _ := item.(*value.Map)
+		tag := tagOf(fields.Map("low"))
+		// It must not hide a state of the tree's own with the same ID and name.
+		if r.results.Has(tag) && fields.Get("result") != false {
+			continue
+		}
+		sub := &outcome{fields: value.NewMap("name", s.low.Get("name"), "changes", fields.Get("changes"),
+			"result", fields.Get("result"), "comment", fields.Get("comment"), "__state_ran__", true, "__run_num__", r.count)}
+		if s.low.Bool("no_log") {
+			sub.mask()
+		}
+		r.count++
+		r.results.Set(tag, sub.stamp(s.low, time.Now()).fields)
+	}
 }
 
 // disabledBy returns the glob with which state.disable turned a chunk's function off.

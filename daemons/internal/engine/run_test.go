@@ -184,3 +184,18 @@ y: {test: [nop]}`), nil)
 		t.Errorf("got %q", errs)
 	}
 }
+
+func TestSubStatesGetResultsOfTheirOwn(t *testing.T) {
+	h := newHost(t, state.Func("outer", "", func(context.Context, *state.Call, state.Lenient) (state.Plan, error) {
+		sub := state.Result{Comment: "written"}.Fields("n")
+		sub.Set("low", value.NewMap("state", "file", "__id__", "inner", "name", "n", "fun", "managed"))
+		return state.Plan{Result: state.Result{Extra: value.NewMap("sub_state_run", value.NewList(sub))}}, nil
+	}))
+	r := h.run(t.Context(), "{a: {probe: [outer]}, b: {test: [nop]}}", Options{})
+	r.wantOrder(t, "a inner b")
+	r.want(t, "inner", true, "written")
+	if r.of("a").Has("sub_state_run") {
+		t.Errorf("it is reported twice: %v", r.of("a"))
+	}
+	h.run(t.Context(), "{a: {probe: [outer, {no_log: true}]}}", Options{}).want(t, "inner", true, "****")
+}
