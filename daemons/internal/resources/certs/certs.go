@@ -21,6 +21,7 @@ func Functions() []module.Module[*modules.Env] {
 			Positional("ca_server signing_policy encoding append_certs"),
 		module.Func("create_csr", "Make a certificate signing request."+keywordsDoc, createRequest).
 			Positional("private_key private_key_passphrase digest encoding path raw"),
+		module.Func("create_crl", "Make a certificate revocation list.", createCRL),
 		module.Func("sign_remote_certificate", "Sign a certificate for the minion that published the job, as a signing policy allows.", signRemoteCertificate),
 		module.Func("get_signing_policy", "Return a signing policy, less its secrets.", getSigningPolicy).Positional("signing_policy ca_server"),
 		module.Func("get_pem_entry", "Return the first PEM entry of a text or file, in lines of the usual length.", getPEMEntry),
@@ -45,6 +46,7 @@ func States() []state.Module {
 		state.Func("private_key_managed", "Keep a private key, by default with the mode 0400.", planKey),
 		state.Func("certificate_managed", "Keep a certificate, and renew it when it differs or nears its end."+keywordsDoc, planCertificate),
 		state.Func("csr_managed", "Keep a certificate signing request."+keywordsDoc, planRequest),
+		state.Func("crl_managed", "Keep a certificate revocation list.", planCRL),
 		state.Func("pem_managed", "Keep a file with one PEM entry.", planPEM),
 	)}
 }

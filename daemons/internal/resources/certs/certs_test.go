@@ -275,3 +275,29 @@ func TestTheMasterJudgesACompoundTarget(t *testing.T) {
 		}
 	}
 }
+
+func TestARevocationListCountsItsIssues(t *testing.T) {
+	h := newHost(t)
+	const args = "{name: $DIR/l, signing_private_key: $DIR/ca.key, signing_cert: $DIR/ca.crt, encoding: der, extensions: {cRLNumber: auto}, revoked: "
+	h.Converge("x509.crl_managed", args+"[]}")
+	h.Converge("x509.crl_managed", args+"[{serial_number: 1}, {serial_number: 2}]}")
+	r := h.Converge("x509.crl_managed", args+"[{serial_number: 2, reason: superseded}, {serial_number: 3}]}")
+	if want := h.Args("{revocations: {added: ['03'], changed: ['02'], removed: ['01']}}"); !value.Equal(r.Changes, want) {
+		t.Errorf("the changes are %v", r.Changes)
+	}
+	h.wantFailure("crl_managed", args+"[{serial_number: 2, reason: none}]}", "not a reason")
+	h.wantFailure("crl_managed", args+"[1]}", "Need serial_number")
+	crl, err := x509.ParseRevocationList([]byte(h.text("l")))
+	if h.must(err); crl.Number.Int64() != 3 || crl.RevokedCertificateEntries[0].ReasonCode != 4 {
+		t.Errorf("got number %v with %v", crl.Number, crl.RevokedCertificateEntries)
+	}
+}
+
+func TestAFileThatIsNoCertificateIsReplaced(t *testing.T) {
+	h := newHost(t)
+	h.Write(h.path("c"), "")
+	if r := h.Converge("x509.certificate_managed", "{name: $DIR/c, signing_private_key: $DIR/ca.key, CN: a}"); !r.Changes.Has("replaced") {
+		t.Errorf("the changes are %v", r.Changes)
+	}
+	h.wantPair("ca.key", "c")
+}

@@ -167,7 +167,7 @@ func describeQualifier(v asn1.RawValue) any {
 	if !qualifier.IsCompound {
 		return value.NewMap("practice_statement", string(qualifier.Bytes))
 	}
-	const organization = "organizataion" //nolint:misspell // Salt's key
+	const organization = "organizataion" // as Salt spells it
 	m := value.NewMap(organization, nil, "notice_numbers", nil, "explicit_text", nil)
 	for _, part := range elements(qualifier.Bytes) {
 		if !part.IsCompound {

@@ -125,11 +125,11 @@ func hasWord(v any, word string) bool {
 
 // extensionChanges returns nil if there are none.
 func extensionChanges(have, want []pkix.Extension) *value.Map {
-	var names oidNames
+	names := oidNames{{"cRLNumber", "2.5.29.20"}}
 	for _, k := range extensionKinds() {
 		names = append(names, [2]string{cmp.Or(k.reported, k.name), k.oid})
 	}
-	added, changed, removed := []string{}, []string{}, []string{}
+	var added, changed, removed []string
 	for _, e := range want {
 		if old, ok := findExtension(have, e.Id.String()); !ok {
 			added = append(added, names.name(e.Id.String()))
@@ -142,6 +142,10 @@ func extensionChanges(have, want []pkix.Extension) *value.Map {
 			removed = append(removed, names.name(e.Id.String()))
 		}
 	}
+	return listChanges(added, changed, removed)
+}
+
+func listChanges(added, changed, removed []string) *value.Map {
 	if len(added)+len(changed)+len(removed) == 0 {
 		return nil
 	}

@@ -60,7 +60,7 @@ func (a keyStateArgs) inspect(old []byte) (finding, error) {
 	}
 	if err != nil {
 		f.changes.Set("created", a.Name)
-		return f, nil
+		return f, nil //nolint:nilerr // overwrite allows it
 	}
 	wantSize, err := a.size()
 	if algo, size := keyKind(key.Public()); algo != a.Algo {
