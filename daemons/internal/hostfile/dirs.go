@@ -23,6 +23,10 @@ func MakeDirs(ctx context.Context, dir string, attrs Attrs) error {
 			return err
 		}
 	}
+	return Pinned(dir, func(dir string) error { return makeDir(ctx, dir, attrs) })
+}
+
+func makeDir(ctx context.Context, dir string, attrs Attrs) error {
 	usual := 0o777 &^ Umask(ctx)
 	first := usual
 	if attrs.Mode != Keep {

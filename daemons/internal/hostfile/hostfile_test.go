@@ -90,3 +90,19 @@ func TestACostlyDiffIsOneHunk(t *testing.T) {
 		t.Errorf("many changes gave %.200q", got)
 	}
 }
+
+func TestAPinnedFolderIsKeptThroughASwap(t *testing.T) {
+	top := t.TempDir()
+	if err := errors.Join(os.Mkdir(top+"/d", 0o755), os.Mkdir(top+"/other", 0o755)); err != nil {
+		t.Fatal(err)
+	}
+	err := Replace(t.Context(), top+"/d/f", Same, func(io.Writer) error {
+		return errors.Join(os.Rename(top+"/d", top+"/moved"), os.Symlink("other", top+"/d"))
+	})
+	if _, missing := os.Stat(top + "/moved/f"); err != nil || missing != nil {
+		t.Errorf("got %v, %v", err, missing)
+	}
+	if err := Pinned(top+"/d/none", os.Remove); !errors.Is(err, os.ErrNotExist) || !strings.Contains(err.Error(), top+"/d/none") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -23,9 +23,14 @@ type Attrs struct{ UID, GID, Mode int }
 // Same keeps every attribute.
 var Same = Attrs{Keep, Keep, Keep}
 
-// Write is Replace for content in memory. Unlike it, it writes through a symbolic link.
+// Write is Replace for content in memory. Unlike it, it writes through a
+// symbolic link, if Follow does.
 func Write(ctx context.Context, path string, attrs Attrs, content []byte) error {
-	return Replace(ctx, Resolve(path), attrs, func(w io.Writer) error {
+	path, err := Follow(path)
+	if err != nil {
+		return err
+	}
+	return Replace(ctx, path, attrs, func(w io.Writer) error {
 		_, err := w.Write(content)
 		return err
 	})
@@ -33,16 +38,19 @@ func Write(ctx context.Context, path string, attrs Attrs, content []byte) error 
 
 // Replace makes path a file with what fill writes. The new file has its owner
 // and mode before it has its name, and if anything fails the old one stays. A
-// symbolic link at path is replaced, not followed.
+// symbolic link at path is replaced, not followed, and the folder is Pinned.
 func Replace(ctx context.Context, path string, attrs Attrs, fill func(io.Writer) error) error {
 	return ReplaceIf(ctx, path, attrs, fill, nil)
 }
 
-// ReplaceIf is Replace with a last look: check, unless nil, gets the path of
-// the finished file, and may refuse it.
-func ReplaceIf(ctx context.Context, path string, attrs Attrs, fill func(io.Writer) error, check func(temp string) error) error {
-	dir := filepath.Dir(path)
-	f, err := os.CreateTemp(dir, ".brine-*")
+// ReplaceIf is Replace with a last look: check, unless nil, is called once the
+// new file is finished, and may refuse it.
+func ReplaceIf(ctx context.Context, path string, attrs Attrs, fill func(io.Writer) error, check func() error) error {
+	return Pinned(path, func(path string) error { return replace(ctx, path, attrs, fill, check) })
+}
+
+func replace(ctx context.Context, path string, attrs Attrs, fill func(io.Writer) error, check func() error) error {
+	f, err := os.CreateTemp(filepath.Dir(path), ".brine-*")
 	if failed, ok := errors.AsType[*fs.PathError](err); ok {
 		return &fs.PathError{Op: "write", Path: path, Err: failed.Err}
 	}
@@ -55,7 +63,7 @@ func ReplaceIf(ctx context.Context, path string, attrs Attrs, fill func(io.Write
 		return err
 	}
 	if check != nil {
-		if err := check(f.Name()); err != nil {
+		if err := check(); err != nil {
 			return err
 		}
 	}
@@ -113,7 +121,7 @@ func copyExtended(f *os.File, from string) {
 }
 
 func overwrite(ctx context.Context, path, from string, attrs Attrs) error {
-	in, err := os.Open(from)
+	in, err := os.OpenFile(from, os.O_RDONLY|syscall.O_NOFOLLOW, 0)
 	if err != nil {
 		return err
 	}
@@ -135,7 +143,7 @@ func overwrite(ctx context.Context, path, from string, attrs Attrs) error {
 
 // Resolve follows symbolic links as far as they lead, even to a missing file.
 func Resolve(path string) string {
-	for range 40 {
+	for range maxLinks {
 		if resolved, err := filepath.EvalSymlinks(path); err == nil {
 			return resolved
 		}

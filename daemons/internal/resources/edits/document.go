@@ -90,7 +90,7 @@ func (d *document) save(ctx context.Context, text string, backup suffix) error {
 	if d.exists && text == d.text && d.attrs == hostfile.Same {
 		return nil
 	}
-	return hostfile.ReplaceIf(ctx, d.path, d.attrs, writing(text), func(string) error {
+	return hostfile.ReplaceIf(ctx, d.path, d.attrs, writing(text), func() error {
 		now, err := read(d.path)
 		if err != nil {
 			return err

@@ -199,7 +199,7 @@ func fileCopy(ctx context.Context, _ env, a struct {
 	k := copier{attrs: func(n node) hostfile.Attrs {
 		return hostfile.Same.WithMode(modeUnder(hostfile.Attrs{UID: os.Geteuid(), GID: os.Getegid()}, n))
 	}}
-	switch err := cmp.Or(needAbsolute(a.Src, a.Dst), checkLinks(string(a.Dst))); {
+	switch err := cmp.Or(needAbsolute(a.Src, a.Dst), hostfile.CheckLinks(string(a.Dst))); {
 	case err != nil:
 		return false, err
 	case !original.exists():
@@ -278,7 +278,7 @@ func fileWrite(ctx context.Context, _ env, a struct {
 	for _, line := range a.Lines {
 		text = append(text, value.Str(line)+"\n"...)
 	}
-	err := checkLinks(a.path())
+	err := hostfile.CheckLinks(a.path())
 	if err == nil && isKernelFile(a.path()) {
 		err = writeInPlace(a.path(), text)
 	} else if err == nil {

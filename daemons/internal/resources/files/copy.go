@@ -178,7 +178,7 @@ func planRename(_ context.Context, _ *state.Call, a struct {
 }) (_ state.Plan, err error) {
 	a.Source = hostfile.ExpandHome(a.Source)
 	if a.Name, err = destination("rename", a.Name); err == nil {
-		err = checkLinks(filepath.Dir(trimSlash(a.Source)))
+		err = hostfile.CheckLinks(filepath.Dir(trimSlash(a.Source)))
 	}
 	switch {
 	case err != nil:
@@ -225,7 +225,7 @@ func planCopy(ctx context.Context, c *state.Call, a copyArgs) (_ state.Plan, err
 	if !a.Preserve {
 		want, err = a.orMinion(c).perms(c, hostfile.ModeOf(a.Mode.Or(want.Mode)))
 	}
-	if err = cmp.Or(err, checkLinks(a.Source)); err != nil {
+	if err = cmp.Or(err, hostfile.CheckLinks(a.Source)); err != nil {
 		return state.Plan{}, err
 	}
 	switch old := lstat(a.Name); {

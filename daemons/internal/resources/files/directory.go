@@ -89,7 +89,7 @@ func (f folder) plan(ctx context.Context, c *state.Call) (state.Plan, error) {
 	case !there.exists():
 		return f.planNew(value.NewMap(), value.NewMap(), nil)
 	case f.FollowSymlinks || f.Clean || len(f.recurse) > 0:
-		if err := checkLinks(f.Name); err != nil {
+		if err := hostfile.CheckLinks(f.Name); err != nil {
 			return state.Plan{}, err
 		}
 	}
@@ -177,7 +177,7 @@ func backupPath(name, backup string) (string, error) {
 	case within(filepath.Clean(name), filepath.Clean(backup)):
 		return "", module.Failf("Backupname %s is %s itself, or holds it", backup, name)
 	}
-	return backup, checkLinks(filepath.Dir(backup))
+	return backup, hostfile.CheckLinks(filepath.Dir(backup))
 }
 
 func renameOver(from, to string) error {
@@ -208,7 +208,7 @@ func (f folder) eachDrifted(ctx context.Context, visit func(e entry, want perms,
 		return nil
 	}
 	forDirs, forFiles := f.inherited(f.perms.Mode), f.inherited(f.FileMode.Or(f.perms.Mode))
-	return walker{visit: func(e entry) error {
+	return walker{pinned: true, visit: func(e entry) error {
 		want, ignored := forFiles, f.has("ignore_files")
 		if e.listsAsDir() {
 			want, ignored = forDirs, f.has("ignore_dirs")
@@ -273,14 +273,20 @@ func (f folder) ownDrift() *value.Map {
 	return f.perms.drift(statIf(f.Name, f.FollowSymlinks))
 }
 
+func (f folder) fixOwn() (err error) {
+	path := f.Name
+	if f.FollowSymlinks {
+		if path, err = hostfile.Follow(path); err != nil {
+			return err
+		}
+	}
+	return setPathAttrs(path, f.perms.Attrs)
+}
+
 // apply reports changes, and beside them each kind of change that it made.
 func (f folder) apply(ctx context.Context, changes *value.Map, doomed []string) (state.Result, error) {
 	if own := f.ownDrift(); own.Len() > 0 {
-		path := f.Name
-		if f.FollowSymlinks {
-			path = hostfile.Resolve(path)
-		}
-		if err := setPathAttrs(path, f.perms.Attrs); err != nil {
+		if err := f.fixOwn(); err != nil {
 			return state.Result{}, err
 		}
 		changes.Update(own)

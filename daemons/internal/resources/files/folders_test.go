@@ -50,19 +50,52 @@ func TestAFolderSwappedForALinkIsNotEntered(t *testing.T) {
 
 func TestAUsersLinkLeadsOnlyToTheirOwn(t *testing.T) {
 	h := newHost(t)
-	h.put("own", "good>own", "dangling>later", "bad>/", "chain>bad", "loop>loop")
-	if os.Geteuid() == 0 { // otherwise they are a user's already
-		for _, name := range []string{"", "own", "good", "dangling", "bad"} {
-			h.must(os.Lchown(h.path(name), 4321, 4321))
-		}
-		h.wantFailure("file.managed", "{name: $DIR/bad$DIR/own, contents: a}", "Refusing to follow")
-		h.wantFailure("file.absent", "{name: $DIR/bad$DIR/own}", "Refusing to follow")
-		h.wantText("own", "old")
+	h.put("etc/f", "home/own", "home/release/f", "home/good>own", "home/dangling>later", "home/current>release",
+		"home/bad>../etc", "home/file>../etc/f", "home/new>../etc/new", "home/up>..", "home/chain>bad", "home/loop>loop", "opt/app>../etc")
+	h.wantFailure("file.managed", "{name: $DIR/home/loop, contents: a}", "too many levels")
+	if !h.GiveAway("home", "home/own", "home/good", "home/dangling", "home/current", "home/bad", "home/file", "home/new", "home/up", "opt/app") {
+		return
 	}
-	for name, allowed := range map[string]bool{"good": true, "dangling": true, "bad": false, "bad/x": false, "chain/x": false, "loop": false} {
-		if err := checkLinkOwners(h.path(name)); (err == nil) != allowed {
-			t.Errorf("%s: %v", name, err)
+	for _, name := range []string{"bad/f", "bad/new/f", "file", "new", "up/etc/f", "chain/f"} {
+		h.wantFailure("file.managed", "{name: $DIR/home/"+name+", contents: a, makedirs: true}", "refusing to follow")
+	}
+	h.wantFailure("file.absent", "{name: $DIR/home/bad/f}", "refusing to follow")
+	h.wantText("etc/f", "old")
+	// The link in opt is the user's, but only root could have put it there.
+	for _, name := range []string{"home/good", "home/dangling", "home/current/f", "opt/app/f"} {
+		h.Converge("file.managed", "{name: $DIR/"+name+", contents: a, user: root}")
+	}
+	h.Converge("file.directory", "{name: $DIR/opt/app, user: 4322, recurse: [user]}")
+}
+
+func TestALinkSwappedInAfterPlanningIsRefused(t *testing.T) {
+	for _, c := range [][2]string{
+		{"managed", "name: $DIR/home/d/f, contents: a"},
+		{"managed", "name: $DIR/home/d/f, user: 4321"},
+		{"directory", "name: $DIR/home/d/new"},
+		{"directory", "name: $DIR/home/d, user: 4321, recurse: [user], children_only: true"},
+		{"directory", "name: $DIR/home/d, user: 4321, follow_symlinks: true"},
+		{"directory", "name: $DIR/home/d, clean: true"},
+		{"absent", "name: $DIR/home/d/f"},
+		{"symlink", "name: $DIR/home/d/f, target: x, force: true"},
+		{"copy", "name: $DIR/home/d/new, source: $DIR/etc/f"},
+	} {
+		h := newHost(t)
+		h.put("etc/f", "home/d/f")
+		if !h.GiveAway("home") {
+			return
 		}
+		call := &state.Call{Env: h.Env, States: h.States, Low: h.Args("{" + c[1] + "}")}
+		plan, err := call.Plan(t.Context(), "file."+c[0], call.Low)
+		h.must(err)
+		h.must(os.RemoveAll(h.path("home/d")))
+		h.put("home/d>../etc")
+		h.GiveAway("home/d")
+		if _, err := plan.Apply(t.Context()); err == nil || !strings.Contains(err.Error(), "refusing to follow") {
+			t.Errorf("%s gave %v", c, err)
+		}
+		h.wantTree("etc/f home/d")
+		h.wantText("etc/f", "old")
 	}
 }
 

@@ -53,15 +53,17 @@ func (a *linkArgs) settle(c *state.Call, fun string) (owner perms, err error) {
 // swapIn has create make a file beside path, and then gives it that name. Only
 // where a folder had the name is there a moment when nothing has it.
 func swapIn(path string, create func(temp string) error) error {
-	temp := filepath.Join(filepath.Dir(trimSlash(path)), ".brine-"+rand.Text())
-	defer os.RemoveAll(temp)
-	if err := create(temp); err != nil {
-		return err
-	}
-	if lstat(path).isDir() || lstat(temp).isDir() {
-		return renameOver(temp, trimSlash(path))
-	}
-	return os.Rename(temp, path)
+	return hostfile.Pinned(trimSlash(path), func(path string) error {
+		temp := filepath.Join(filepath.Dir(path), ".brine-"+rand.Text())
+		defer os.RemoveAll(temp)
+		if err := create(temp); err != nil {
+			return err
+		}
+		if lstat(path).isDir() || lstat(temp).isDir() {
+			return renameOver(temp, path)
+		}
+		return os.Rename(temp, path)
+	})
 }
 
 func placeSymlink(path, target string, owner hostfile.Attrs) error {

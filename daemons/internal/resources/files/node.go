@@ -84,59 +84,7 @@ func destination(fun, name string) (string, error) {
 	case !filepath.IsAbs(name):
 		return "", module.Failf("Specified file %s is not an absolute path", name)
 	}
-	return name, checkLinks(filepath.Dir(trimSlash(name)))
-}
-
-// maxLinks is how many symbolic links the kernel follows in one path.
-const maxLinks = 40
-
-// checkLinks refuses a path on which one user's symbolic link leads to what
-// belongs to another. Whoever planted it could otherwise have root replace, or
-// hand over, any file.
-func checkLinks(path string) error {
-	if os.Geteuid() != 0 {
-		return nil
-	}
-	return checkLinkOwners(path)
-}
-
-func checkLinkOwners(path string) error {
-	for range maxLinks {
-		link := firstLink(path)
-		if link == "" {
-			return nil
-		}
-		target, err := os.Readlink(link)
-		if err != nil {
-			return err
-		}
-		if !filepath.IsAbs(target) {
-			target = filepath.Dir(link) + "/" + target
-		}
-		if uid := int(lstat(link).Uid); uid != 0 && uid != ownerOfNearest(hostfile.Resolve(link)) {
-			return module.Failf("Refusing to follow the symbolic link %s: it belongs to %v, and its target does not", link, hostfile.UserName(uid))
-		}
-		path = target + path[len(link):]
-	}
-	return pathError("resolve", path, unix.ELOOP)
-}
-
-// firstLink returns the shortest start of path that is a symbolic link, or "".
-func firstLink(path string) string {
-	for end := 1; end <= len(path); end++ {
-		if (end == len(path) || path[end] == '/') && lstat(path[:end]).isLink() {
-			return path[:end]
-		}
-	}
-	return ""
-}
-
-// ownerOfNearest returns who owns path, or else the folder in which it would be made.
-func ownerOfNearest(path string) int {
-	for !stat(path).exists() && path != filepath.Dir(path) {
-		path = filepath.Dir(path)
-	}
-	return int(stat(path).Uid)
+	return name, hostfile.CheckLinks(filepath.Dir(trimSlash(name)))
 }
 
 // removeAll removes a file or a whole folder. It follows no link inside it.
@@ -144,5 +92,8 @@ func removeAll(path string) error {
 	if path = trimSlash(path); lstat(path).sameAs(stat("/")) {
 		return module.Failf("Refusing to remove the root directory")
 	}
-	return os.RemoveAll(path)
+	if err := hostfile.Pinned(path, os.RemoveAll); !isGone(err) {
+		return err
+	}
+	return nil
 }

@@ -169,5 +169,5 @@ func setAttrs(dir int, name, path string, attrs hostfile.Attrs) error {
 
 func setPathAttrs(path string, attrs hostfile.Attrs) error {
 	// A dot at the end would lead through a link that stands before it.
-	return setAttrs(unix.AT_FDCWD, strings.TrimSuffix(path, "/."), path, attrs)
+	return hostfile.Pinned(strings.TrimSuffix(path, "/."), func(pinned string) error { return setAttrs(unix.AT_FDCWD, pinned, path, attrs) })
 }

@@ -88,7 +88,7 @@ func planTouch(_ context.Context, _ *state.Call, a struct {
 	if a.Name, err = destination("touch", a.Name); err != nil {
 		return state.Plan{}, err
 	}
-	if err := checkLinks(a.Name); err != nil {
+	if err := hostfile.CheckLinks(a.Name); err != nil {
 		return state.Plan{}, err
 	}
 	work := func(ctx context.Context) error {

@@ -61,7 +61,7 @@ func planRecurse(ctx context.Context, c *state.Call, a recurseArgs) (_ state.Pla
 	if top.exists() && !top.isDir() {
 		return state.Plan{}, module.Failf("The path %s exists and is not a directory", a.Name)
 	}
-	if err := checkLinks(a.Name); err != nil {
+	if err := hostfile.CheckLinks(a.Name); err != nil {
 		return state.Plan{}, err
 	}
 	steps := a.steps(ctx, c, l, dirPerms)
@@ -122,7 +122,7 @@ func (a recurseArgs) steps(ctx context.Context, c *state.Call, l *listing, dirPe
 	each(l.dirs, func(path, _ string) (state.Plan, error) {
 		f := folder{directoryArgs: directoryArgs{Name: path, MakeDirs: true, AllowSymlink: true}, perms: dirPerms}
 		plan := func(ctx context.Context) (state.Plan, error) { return f.plan(ctx, c) }
-		if err := checkLinks(filepath.Dir(path)); err != nil {
+		if err := hostfile.CheckLinks(filepath.Dir(path)); err != nil {
 			return state.Plan{}, err
 		}
 		if n := stat(path); a.Clean && n.exists() && !n.isDir() {
@@ -155,7 +155,7 @@ func (a recurseArgs) managed(path, url string) managedArgs {
 // replacing removes what is at path, and then carries out the plan for it.
 func replacing(path, comment string, plan func(context.Context) (state.Plan, error)) (state.Plan, error) {
 	return state.Change(comment, nil, func(ctx context.Context) (state.Result, error) {
-		if err := checkLinks(filepath.Dir(path)); err != nil {
+		if err := hostfile.CheckLinks(filepath.Dir(path)); err != nil {
 			return state.Result{}, err
 		}
 		if err := removeAll(path); err != nil {

@@ -54,7 +54,7 @@ type target struct {
 }
 
 // locate finds the file to change.
-func (t *target) locate() error {
+func (t *target) locate() (err error) {
 	if _, err := destination("managed", t.name); err != nil {
 		return err
 	}
@@ -64,9 +64,9 @@ func (t *target) locate() error {
 	if t.path, t.old = t.name, lstat(t.name); !t.old.isLink() || !t.follow {
 		return nil
 	}
-	t.path = hostfile.Resolve(t.name)
+	t.path, err = hostfile.Follow(t.name)
 	t.old = lstat(t.path)
-	return checkLinks(t.name)
+	return err
 }
 
 // drift returns the changes to the file's owner, mode and flags.
@@ -194,7 +194,7 @@ func (t target) describe(ctx context.Context, c *state.Call) (string, error) {
 // linksToOther reports whether the link that will be replaced leads to other
 // content, which may be shown.
 func (t target) linksToOther(ctx context.Context) bool {
-	return stat(t.path).isFile() && checkLinks(t.path) == nil && !holds(ctx, t.path, t.content.sum)
+	return stat(t.path).isFile() && hostfile.CheckLinks(t.path) == nil && !holds(ctx, t.path, t.content.sum)
 }
 
 func (t target) fill(ctx context.Context, w io.Writer) error {

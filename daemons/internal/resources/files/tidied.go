@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/brine/brine/daemons/internal/hostfile"
 	"github.com/brine/brine/daemons/internal/module"
 	"github.com/brine/brine/daemons/internal/pyre"
 	"github.com/brine/brine/daemons/internal/state"
@@ -69,7 +70,7 @@ func (a *tidiedArgs) settle() error {
 	case !stat(a.Name).isDir():
 		return module.Failf("%s does not exist or is not a directory.", a.Name)
 	}
-	return checkLinks(a.Name)
+	return hostfile.CheckLinks(a.Name)
 }
 
 // isDue goes by calendar days.

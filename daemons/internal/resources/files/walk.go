@@ -53,11 +53,17 @@ type walker struct {
 	bottomUp bool
 	// skipClosed passes over a folder that may not be read.
 	skipClosed bool
+	// pinned, for a walk that makes changes, refuses a user's link on the way to the top.
+	pinned bool
 }
 
 // walk does nothing if top is not a folder.
 func (w walker) walk(ctx context.Context, top string) error {
-	return w.descend(ctx, entry{dir: unix.AT_FDCWD, name: top, path: top}, 0)
+	from := func(name string) error { return w.descend(ctx, entry{dir: unix.AT_FDCWD, name: name, path: top}, 0) }
+	if w.pinned {
+		return hostfile.Pinned(top+"/.", from)
+	}
+	return from(top)
 }
 
 func (w walker) descend(ctx context.Context, parent entry, flags int) error {
@@ -133,7 +139,7 @@ func removeBelow(ctx context.Context, top string, paths []string) (removed []str
 	if len(paths) == 0 {
 		return nil, nil
 	}
-	root, err := os.OpenRoot(top)
+	root, err := hostfile.OpenRoot(top)
 	if err != nil {
 		return nil, err
 	}

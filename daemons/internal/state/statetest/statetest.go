@@ -73,6 +73,19 @@ func (h *Host) Write(path, content string) {
 	h.check(os.WriteFile(path, []byte(content), 0o644))
 }
 
+// GiveAway makes paths below Dir another user's, and reports whether it could:
+// only root can.
+func (h *Host) GiveAway(names ...string) bool {
+	h.t.Helper()
+	if os.Geteuid() != 0 {
+		return false
+	}
+	for _, name := range names {
+		h.check(os.Lchown(filepath.Join(h.Dir, name), 4321, 4321))
+	}
+	return true
+}
+
 // Args reads a YAML mapping, such as "{name: $DIR/a, mode: 600}".
 func (h *Host) Args(text string) *value.Map {
 	h.t.Helper()
