@@ -20,13 +20,38 @@ const MaxText = 32 << 20
 
 // Open opens a regular file. It refuses pipes and devices, which could hold a job for ever.
 func Open(path string) (*os.File, error) {
-	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
+	f, err := os.OpenFile(path, os.O_RDONLY|noWait, 0)
 	if err != nil {
 		return nil, err
 	}
+	return onlyRegular(f)
+}
+
+const noWait = syscall.O_NONBLOCK | syscall.O_NOCTTY
+
+// OpenChecked is Open, with the flags of os.OpenFile, that follows links only as Follow does.
+func OpenChecked(path string, flags int) (*os.File, error) {
+	path, err := Follow(path)
+	if err != nil {
+		return nil, err
+	}
+	var fd int
+	err = Pinned(path, func(pinned string) (err error) {
+		if fd, err = syscall.Open(pinned, flags|noWait|syscall.O_NOFOLLOW|syscall.O_CLOEXEC, 0); err != nil {
+			return &os.PathError{Op: "open", Path: path, Err: err}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return onlyRegular(os.NewFile(uintptr(fd), path))
+}
+
+func onlyRegular(f *os.File) (*os.File, error) {
 	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
 		f.Close()
-		return nil, cmp.Or(err, fmt.Errorf("%s is not a regular file", path))
+		return nil, cmp.Or(err, fmt.Errorf("%s is not a regular file", f.Name()))
 	}
 	return f, nil
 }
@@ -38,9 +63,14 @@ func Read(path string, limit int) ([]byte, error) {
 		return nil, err
 	}
 	defer f.Close()
+	return ReadAll(f, limit)
+}
+
+// ReadAll is Read for an open file.
+func ReadAll(f *os.File, limit int) ([]byte, error) {
 	content, err := io.ReadAll(io.LimitReader(f, int64(limit)+1))
 	if len(content) > limit {
-		return nil, fmt.Errorf("%s is larger than %d bytes", path, limit)
+		return nil, fmt.Errorf("%s is larger than %d bytes", f.Name(), limit)
 	}
 	return content, err
 }

@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/brine/brine/daemons/internal/hostfile"
 	"github.com/brine/brine/daemons/internal/module"
@@ -89,6 +88,8 @@ func (a addition) plan(ctx context.Context, c *state.Call, verb string, differ f
 		}
 	}
 	switch {
+	case !d.exists && d.refusal != nil:
+		return state.Plan{}, d.refusal
 	case !d.exists:
 		return a.planNew(d, text, done)
 	case n == 0:
@@ -166,7 +167,7 @@ func (a linesArgs) lines() []string {
 
 // fileAppend writes in place, since the file may be a log: large, and held open by others.
 func fileAppend(_ context.Context, _ *modules.Env, a linesArgs) (string, error) {
-	f, err := os.OpenFile(hostfile.ExpandHome(a.Path), os.O_RDWR|os.O_APPEND|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
+	f, err := hostfile.OpenChecked(hostfile.ExpandHome(a.Path), os.O_RDWR|os.O_APPEND)
 	if err != nil {
 		return "", err
 	}
@@ -174,9 +175,6 @@ func fileAppend(_ context.Context, _ *modules.Env, a linesArgs) (string, error) 
 	info, err := f.Stat()
 	if err != nil {
 		return "", err
-	}
-	if !info.Mode().IsRegular() {
-		return "", module.Failf("%s is not a regular file", a.Path)
 	}
 	lines := a.lines()
 	text, last := joinLines(lines), make([]byte, 1)

@@ -23,15 +23,30 @@ type document struct {
 	text   string // any bytes, not only UTF-8
 	exists bool
 	attrs  hostfile.Attrs // what it is saved with
+	// refusal is set if a user's link led to another's file, which may be searched but not edited.
+	refusal error
 }
 
 // read reads a file. A missing one is empty.
 func read(name string) (*document, error) {
-	d := &document{path: hostfile.Resolve(hostfile.ExpandHome(name)), attrs: hostfile.Same}
-	content, err := hostfile.Read(d.path, hostfile.MaxText)
+	name = hostfile.ExpandHome(name)
+	d := &document{attrs: hostfile.Same}
+	var f *os.File
+	var err error
+	if d.path, d.refusal = hostfile.Follow(name); d.refusal == nil {
+		f, err = hostfile.OpenChecked(d.path, os.O_RDONLY)
+	} else {
+		d.path = hostfile.Resolve(name)
+		f, err = hostfile.Open(d.path)
+	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return d, nil
 	}
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	content, err := hostfile.ReadAll(f, hostfile.MaxText)
 	if err != nil {
 		return nil, err
 	}
@@ -89,6 +104,9 @@ func isBinary(text string) bool {
 func (d *document) save(ctx context.Context, text string, backup suffix) error {
 	if d.exists && text == d.text && d.attrs == hostfile.Same {
 		return nil
+	}
+	if d.refusal != nil {
+		return d.refusal
 	}
 	return hostfile.ReplaceIf(ctx, d.path, d.attrs, writing(text), func() error {
 		now, err := read(d.path)

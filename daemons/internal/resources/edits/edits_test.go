@@ -254,3 +254,36 @@ func TestGrepTakesAPatternAsText(t *testing.T) {
 		t.Errorf("got %v, %v", got, err)
 	}
 }
+
+func TestEditsFollowNoLinkOfAUserToAnothersFile(t *testing.T) {
+	h, path := host(t, "a=1\n")
+	h.Write("p", "--- f\n+++ f\n@@ -1 +1 @@\n-a=1\n+a=2\n")
+	must(t, os.Mkdir(h.Dir+"/home", 0o755))
+	must(t, os.Symlink("..", h.Dir+"/home/up"))
+	must(t, os.Symlink(path, h.Dir+"/home/rc"))
+	if !h.GiveAway("home", "home/up", "home/rc") {
+		return
+	}
+	for _, name := range []string{"$DIR/home/rc", "$DIR/home/up/f"} {
+		for fun, args := range map[string]string{
+			"file.append": "text: b", "file.replace": "pattern: a, repl: b", "ini.options_present": "sections: {a: 2}",
+			"file.line": "mode: delete, match: z, user: 4321", "file.patch": "source: 'salt://p'",
+		} {
+			args = "{name: " + name + ", " + args + "}"
+			for _, r := range []state.Result{h.Test(fun, args), h.Apply(fun, args)} {
+				if !strings.Contains(r.Comment, "refusing to follow") || r.Changes.Len() > 0 {
+					t.Errorf("%s %s gave %v", fun, args, r.Fields(nil))
+				}
+			}
+		}
+		for _, fun := range []string{"file.append", "file.prepend"} {
+			if _, err := h.Call(fun, "{path: "+name+", args: b}"); err == nil {
+				t.Errorf("%s wrote to %s", fun, name)
+			}
+		}
+		if found, err := h.Call("file.search", "{path: "+name+", pattern: a}"); found != true {
+			t.Errorf("a search of %s gave %v, %v", name, found, err)
+		}
+	}
+	holds(t, path, "a=1\n")
+}

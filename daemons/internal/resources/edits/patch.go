@@ -127,7 +127,7 @@ func (a patchArgs) arguments() ([]string, error) {
 		return nil, module.Failf("'%s' is not an absolute path", a.RejectFile)
 	}
 	options, err := modules.SplitWords(a.Options)
-	if err != nil {
+	if err = cmp.Or(err, hostfile.CheckLinks(target), hostfile.CheckLinks(a.RejectFile)); err != nil {
 		return nil, err
 	}
 	if ours := slices.DeleteFunc(slices.Clone(options), func(o string) bool { return !isReserved(o) }); len(ours) > 0 {

@@ -11,6 +11,9 @@ const noChanges = "No changes needed to be made"
 
 // plan is the plan that saves text. A test run reports foreseen, and a real one done.
 func (d *document) plan(text string, backup suffix, foreseen, done state.Result) (state.Plan, error) {
+	if d.refusal != nil {
+		return state.Plan{}, d.refusal
+	}
 	return state.Plan{Result: foreseen, Apply: func(ctx context.Context) (state.Result, error) {
 		return d.commit(ctx, text, backup, done)
 	}}, nil
