@@ -274,3 +274,20 @@ func TestOwnershipStaysInTheTarget(t *testing.T) {
 		t.Errorf("the outside went from\n%s to\n%s", before, after)
 	}
 }
+
+func TestATargetBehindAUsersLinkIsRefused(t *testing.T) {
+	h, to := host(t, "f:app/a:1")
+	h.Write(to+"/app/a", "old")
+	must(t, os.Mkdir(h.Dir+"/home", 0o755))
+	must(t, os.Symlink(to, h.Dir+"/home/link"))
+	if !h.GiveAway("home", "home/link") {
+		return
+	}
+	for _, args := range []string{"link, user: 4321", "link, overwrite: true", "link/app, clean_parent: true", "link/new"} {
+		fails(t, h.Apply(extracted, "{source: $DIR/a.tar, name: $DIR/home/"+args+"}"), "refusing to follow")
+	}
+	if _, err := h.Call("archive.unzip", "{zip_file: $DIR/a.zip, dest: $DIR/home/link}"); err == nil {
+		t.Error("unzip followed the link")
+	}
+	has(t, to, "d:app f:app/a:old")
+}

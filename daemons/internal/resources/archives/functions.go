@@ -119,7 +119,7 @@ func archiveUnzip(ctx context.Context, _ *modules.Env, a struct {
 	if err := hostfile.MakeDirs(ctx, a.Dest, hostfile.Same); err != nil {
 		return nil, err
 	}
-	root, err := os.OpenRoot(a.Dest)
+	root, err := hostfile.OpenRoot(a.Dest)
 	if err != nil {
 		return nil, err
 	}

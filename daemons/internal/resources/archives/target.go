@@ -25,7 +25,7 @@ type survey struct {
 }
 
 func (x *extraction) survey(ctx context.Context) (s survey, err error) {
-	root, err := os.OpenRoot(x.Name)
+	root, err := hostfile.OpenRoot(x.Name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return survey{missing: true}, nil
 	} else if err != nil {
@@ -135,7 +135,7 @@ func (x *extraction) own(ctx context.Context, fix bool) (bool, error) {
 	} else if slices.ContainsFunc(x.wanted, func(e entry) bool { return e.Name == "." }) {
 		names = []string{"."}
 	}
-	root, err := os.OpenRoot(x.Name)
+	root, err := hostfile.OpenRoot(x.Name)
 	if err != nil {
 		return false, err
 	}
@@ -175,7 +175,7 @@ func (x *extraction) extract(ctx context.Context, mistyped listing, changes *val
 func (x *extraction) openTarget(ctx context.Context, changes *value.Map) (*os.Root, error) {
 	dir := filepath.Clean(x.Name)
 	if _, err := os.Lstat(dir); err == nil && x.CleanParent {
-		if err := os.RemoveAll(dir); err != nil {
+		if err := hostfile.Pinned(dir, os.RemoveAll); err != nil {
 			return nil, err
 		}
 		changes.Set("removed", "Directory "+x.target()+" was removed prior to the extraction")
@@ -186,7 +186,7 @@ func (x *extraction) openTarget(ctx context.Context, changes *value.Map) (*os.Ro
 		}
 		changes.Set("directories_created", []string{x.target()})
 	}
-	return os.OpenRoot(dir)
+	return hostfile.OpenRoot(dir)
 }
 
 func (x *extraction) remove(root *os.Root, doomed listing, changes *value.Map) error {
