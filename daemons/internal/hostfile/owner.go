@@ -38,6 +38,24 @@ func (a Attrs) WithMode(bits int) Attrs {
 	return a
 }
 
+// Over returns the attributes of a file that had old and is given a. The setuid
+// and setgid bits that a user may have set do not pass to another owner or group.
+func (a Attrs) Over(old Attrs) Attrs {
+	if a.UID == Keep {
+		a.UID = old.UID
+	}
+	if a.GID == Keep {
+		a.GID = old.GID
+	}
+	if a.Mode == Keep {
+		a.Mode = old.Mode
+		if old.UID != 0 && (a.UID != old.UID || a.GID != old.GID) {
+			a.Mode &^= syscall.S_ISUID | syscall.S_ISGID
+		}
+	}
+	return a
+}
+
 // UID returns the id of a user who is given as for Owner. It gives Keep and
 // false if there is none.
 func UID(name any) (int, bool) {

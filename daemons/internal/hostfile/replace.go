@@ -82,20 +82,14 @@ func dress(ctx context.Context, f *os.File, path string, attrs Attrs) error {
 	if exists {
 		old = Attrs{int(st.Uid), int(st.Gid), int(st.Mode & 0o7777)}
 	}
-	if err := f.Chown(or(attrs.UID, old.UID), or(attrs.GID, old.GID)); err != nil {
+	attrs = attrs.Over(old)
+	if err := f.Chown(attrs.UID, attrs.GID); err != nil {
 		return err
 	}
 	if exists {
 		copyExtended(f, path)
 	}
-	return unix.Fchmod(int(f.Fd()), uint32(or(attrs.Mode, old.Mode))) // last, as chown drops setuid
-}
-
-func or(n, fallback int) int {
-	if n == Keep {
-		return fallback
-	}
-	return n
+	return unix.Fchmod(int(f.Fd()), uint32(attrs.Mode)) // last, as chown drops setuid
 }
 
 // copyExtended carries over ACLs and SELinux labels where the file system and

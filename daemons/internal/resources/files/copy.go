@@ -223,7 +223,8 @@ func planCopy(ctx context.Context, c *state.Call, a copyArgs) (_ state.Plan, err
 	}
 	want := perms{Attrs: original.attrs()}
 	if !a.Preserve {
-		want, err = a.orMinion(c).perms(c, hostfile.ModeOf(a.Mode.Or(want.Mode)))
+		want, err = a.orMinion(c).perms(c, a.Mode)
+		want.Mode = a.Mode.Or(modeUnder(want.Attrs, original))
 	}
 	if err = cmp.Or(err, hostfile.CheckLinks(a.Source)); err != nil {
 		return state.Plan{}, err

@@ -288,3 +288,30 @@ func TestFlagLetters(t *testing.T) {
 		t.Errorf("they read %q", old)
 	}
 }
+
+func TestAUsersSetuidBitDoesNotPassToANewOwner(t *testing.T) {
+	for _, c := range []struct {
+		fun, args string
+		want      int
+	}{
+		{"file.managed", "user: root, group: root", 0o755},
+		{"file.managed", "user: root, group: root, contents: new", 0o755},
+		{"file.managed", "user: root, mode: 4755", 0o4755},
+		{"file.managed", "contents: new", 0o6755},
+		{"file.copy", "source: $DIR/theirs, force: true", 0o755},
+		{"file.copy", "source: $DIR/theirs, force: true, preserve: true", 0o6755},
+	} {
+		h := newHost(t)
+		h.put("f", "theirs")
+		if !h.GiveAway("f", "theirs") {
+			return
+		}
+		for _, name := range []string{"f", "theirs"} {
+			h.must(os.Chmod(h.path(name), 0o755|fs.ModeSetuid|fs.ModeSetgid))
+		}
+		r := h.Apply(c.fun, "{name: $DIR/f, "+c.args+"}")
+		if got := lstat(h.path("f")).attrs().Mode; got != c.want || r.Outcome != state.Succeeded {
+			t.Errorf("%s %s left the mode %o: %s", c.fun, c.args, got, r.Comment)
+		}
+	}
+}

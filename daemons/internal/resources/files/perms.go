@@ -118,17 +118,6 @@ func (p perms) driftFrom(have hostfile.Attrs) *value.Map {
 	return changes
 }
 
-// over returns the attributes of a file that had these and was given p.
-func (p perms) over(have hostfile.Attrs) hostfile.Attrs {
-	or := func(n, fallback int) int {
-		if n == hostfile.Keep {
-			return fallback
-		}
-		return n
-	}
-	return hostfile.Attrs{UID: or(p.UID, have.UID), GID: or(p.GID, have.GID), Mode: or(p.Mode, have.Mode)}
-}
-
 // parents returns the attributes of folders made for a file with p: dirMode, or
 // else the file's mode, with search for each class that has any access.
 func (p perms) parents(dirMode hostfile.Mode) hostfile.Attrs {

@@ -103,7 +103,7 @@ func (t target) planPerms(c *state.Call) (state.Plan, error) {
 func (t target) fixPerms() (state.Result, error) {
 	changes := t.perms.drift(t.old)
 	if changes.Len() > 0 {
-		if err := setPathAttrs(t.path, t.perms.over(t.old.attrs())); err != nil {
+		if err := setPathAttrs(t.path, t.perms.Over(t.old.attrs())); err != nil {
 			return state.Result{}, err
 		}
 	}
@@ -249,7 +249,7 @@ func (t target) newborn(ctx context.Context) (want perms, before hostfile.Attrs)
 	if linked := stat(t.path); linked.isFile() { // its readers stay the same
 		before = linked.attrs()
 		before.Mode &= 0o777
-		want.Attrs = want.over(before)
+		want.Attrs = want.Over(before)
 		return want, before
 	}
 	if dir := stat(filepath.Dir(t.path)); dir.Mode&unix.S_ISGID != 0 {
