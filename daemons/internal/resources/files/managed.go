@@ -76,11 +76,12 @@ func planManaged(ctx context.Context, c *state.Call, a managedArgs) (_ state.Pla
 	if err := t.locate(); err != nil {
 		return state.Plan{}, err
 	}
+	_, isList := value.Items(a.Source)
 	hasSource := value.Truthy(a.Source)
 	switch {
 	case stat(a.Name).exists() && (!a.Replace || !hasSource && t.content == nil):
 		return t.planPerms(c)
-	case hasSource:
+	case hasSource, isList && t.content == nil: // of an empty list, no source is found
 		return a.planFromSource(ctx, c, t)
 	}
 	return t.plan(ctx, c)

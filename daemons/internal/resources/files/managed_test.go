@@ -162,6 +162,7 @@ func TestBadArgumentsLeaveTheFile(t *testing.T) {
 	} {
 		h.wantFailure("file.managed", "{name: $DIR/f, tmp_dir: $DIR, "+args+"}", comment)
 	}
+	h.wantFailure("file.managed", "{name: $DIR/new, source: []}", "none of the specified sources")
 	h.wantTree("f")
 	h.wantText("f", "old")
 }
