@@ -59,6 +59,7 @@ func TestAUsersLinkLeadsOnlyToTheirOwn(t *testing.T) {
 	for _, name := range []string{"bad/f", "bad/new/f", "file", "new", "up/etc/f", "chain/f"} {
 		h.wantFailure("file.managed", "{name: $DIR/home/"+name+", contents: a, makedirs: true}", "refusing to follow")
 	}
+	h.wantFailure("file.managed", "{name: $DIR/home/own, source: $DIR/home/file}", "refusing to follow")
 	h.wantFailure("file.absent", "{name: $DIR/home/bad/f}", "refusing to follow")
 	h.wantText("etc/f", "old")
 	// The link in opt is the user's, but only root could have put it there.

@@ -118,6 +118,9 @@ func (a managedArgs) fetchOne(ctx context.Context, c *state.Call, s source, isLi
 	}
 	got := &content{path: path, sum: opts.Sum, mode: hostfile.Keep}
 	if s.isLocal() {
+		if err := hostfile.CheckLinks(path); err != nil {
+			return fetched{}, err
+		}
 		got.mode = stat(path).attrs().Mode
 	}
 	if got.sum.Hex == "" {
