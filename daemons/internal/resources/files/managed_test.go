@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"log"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -251,6 +252,21 @@ func TestDownloadsAreVerified(t *testing.T) {
 	}
 	h.Converge("file.not_cached", fmt.Sprintf("{name: '%s/page'}", url))
 	h.Converge("file.cached", fmt.Sprintf("{name: '%s/page', source_hash: %s}", url, md5OfServed))
+}
+
+func TestAnUnknownCertificateNeedsVerifySSLFalse(t *testing.T) {
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.WriteString(w, map[string]string{"/page": "served", "/sums": md5OfServed + "  page\r\n"}[r.URL.Path])
+	}))
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.StartTLS()
+	defer server.Close()
+	h := newHost(t)
+	args := fmt.Sprintf("name: $DIR/f, source: '%[1]s/page', source_hash: '%[1]s/sums'", server.URL)
+	h.wantFailure("file.managed", "{"+args+"}", "certificate")
+	h.wantTree("")
+	h.Converge("file.managed", "{"+args+", verify_ssl: false}")
+	h.wantText("f", "served")
 }
 
 func TestKeepSourceSparesALocalSource(t *testing.T) {
