@@ -2,14 +2,10 @@ package hostfile
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/pmezard/go-difflib/difflib"
 )
-
-// Lines splits text after each newline.
-func Lines(text string) []string { return slices.Collect(strings.Lines(text)) }
 
 // Diff returns what Python's difflib.unified_diff gives, joined. The names of
 // the files may be empty. If finding the changes could take too long, it gives

@@ -9,7 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/brine/brine/daemons/internal/hostfile"
 	"github.com/brine/brine/daemons/internal/module"
@@ -57,7 +56,7 @@ func read(name string) (*document, error) {
 // readText is read for a file that must not be binary.
 func readText(name string) (*document, error) {
 	d, err := read(name)
-	if err == nil && isBinary(d.text) {
+	if err == nil && hostfile.IsBinary(d.text) {
 		return nil, module.Invalidf("Cannot perform string replacements on a binary file: %s", d.path)
 	}
 	return d, err
@@ -85,19 +84,6 @@ func readNamed(name string, mayLack bool) (*document, error) {
 }
 
 func notFound(name string) error { return module.Failf("%s: file not found", name) }
-
-// isBinary judges by the start of a text: a NUL, or over 30% of odd bytes.
-func isBinary(text string) bool {
-	head := text[:min(len(text), 512)]
-	odd := 0
-	for i, r := range head {
-		broken := r == utf8.RuneError && utf8.FullRuneInString(head[i:])
-		if broken || r == 0x7f || r < ' ' && !strings.ContainsRune("\n\r\t\f\b", r) {
-			odd++
-		}
-	}
-	return strings.Contains(head, "\x00") || odd*10 > len(head)*3
-}
 
 // save replaces the file, unless it holds text already. The old text is first
 // copied to the file's path plus backup, unless that is empty.
@@ -146,22 +132,7 @@ func diff(before, after string) string {
 	if before == after {
 		return ""
 	}
-	return hostfile.Diff(printable(before), printable(after), "", "")
-}
-
-// printable splits text into lines, reading one that is not UTF-8 as Latin-1.
-func printable(text string) []string {
-	lines := hostfile.Lines(text)
-	for i, line := range lines {
-		if !utf8.ValidString(line) {
-			runes := make([]rune, len(line))
-			for j := range len(line) {
-				runes[j] = rune(line[j])
-			}
-			lines[i] = string(runes)
-		}
-	}
-	return lines
+	return hostfile.Diff(hostfile.PrintableLines(before), hostfile.PrintableLines(after), "", "")
 }
 
 // suffix is added to a file's name to name its backup. False stands for no backup.

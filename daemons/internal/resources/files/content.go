@@ -6,8 +6,6 @@ import (
 	"encoding/hex"
 	"fmt"
 	"io"
-	"strings"
-	"unicode/utf8"
 
 	"github.com/brine/brine/daemons/internal/hostfile"
 )
@@ -82,7 +80,7 @@ func diff(from, to *content, fromName, toName string) (string, error) {
 		return "", err
 	}
 	after, err := to.head()
-	switch was, is := isBinary(before), isBinary(after); {
+	switch was, is := hostfile.IsBinary(before), hostfile.IsBinary(after); {
 	case err != nil:
 		return "", err
 	case was && is:
@@ -94,43 +92,5 @@ func diff(from, to *content, fromName, toName string) (string, error) {
 	case max(len(before), len(after)) > maxDiff:
 		return "Replace text file, which is too large for a diff", nil
 	}
-	return hostfile.Diff(readableLines(before), readableLines(after), fromName, toName), nil
-}
-
-// readableLines takes a line that is not UTF-8 for Latin-1.
-func readableLines(text []byte) []string {
-	lines := hostfile.Lines(string(text))
-	for i, line := range lines {
-		if !utf8.ValidString(line) {
-			letters := make([]rune, len(line))
-			for j := range len(line) {
-				letters[j] = rune(line[j])
-			}
-			lines[i] = string(letters)
-		}
-	}
-	return lines
-}
-
-// isBinary judges by the first 512 bytes: a NUL, or over 30% that is not text.
-func isBinary(text []byte) bool {
-	text = text[:min(len(text), 512)]
-	rest := text
-	for len(rest) > 0 {
-		r, size := utf8.DecodeRune(rest)
-		if r == utf8.RuneError && size == 1 {
-			break
-		}
-		rest = rest[size:]
-	}
-	isUTF8, odd := !utf8.FullRune(rest), 0
-	for _, b := range text {
-		switch {
-		case b == 0:
-			return true
-		case b == 0x7f, b > 0x7f && !isUTF8, b < ' ' && !strings.ContainsRune("\n\r\t\f\b", rune(b)):
-			odd++
-		}
-	}
-	return odd*10 > len(text)*3
+	return hostfile.Diff(hostfile.PrintableLines(string(before)), hostfile.PrintableLines(string(after)), fromName, toName), nil
 }

@@ -246,7 +246,7 @@ func (a templateArgs) render(ctx context.Context, c *state.Call, name string, te
 
 // renderSource leaves a binary file as it is, since a folder of templates may hold images.
 func (a managedArgs) renderSource(ctx context.Context, c *state.Call, from fetched) (*content, error) {
-	if head, err := from.head(); err != nil || isBinary(head) && !utf8.Valid(head) {
+	if head, err := from.head(); err != nil || hostfile.IsBinary(head) && !utf8.Valid(head) {
 		return from.content, err
 	}
 	text, err := hostfile.Read(from.path, hostfile.MaxText)
