@@ -38,7 +38,8 @@ openssh)
 	apt-get install -qy bind9-dnsutils # without it, Salt cannot render known_hosts in a test run
 	;;
 logrotate)
-	purge cron logrotate
+	purge logrotate
+	apt-get install -qy cron # the formula starts it, but leaves installing it to another
 	;;
 ntp)
 	purge systemd-timesyncd # it excludes other time daemons
