@@ -2,11 +2,11 @@ package git
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/brine/brine/daemons/internal/module"
 	"github.com/brine/brine/daemons/internal/state"
 	"github.com/brine/brine/framing/value"
 )
@@ -19,7 +19,7 @@ type scopeArgs struct {
 
 func (a scopeArgs) settings(c *state.Call) (settings, error) {
 	if a.Repo == "" && !a.Global {
-		return settings{}, errors.New("Non-global config options require the 'repo' argument to be set")
+		return settings{}, module.Failf("Non-global config options require the 'repo' argument to be set")
 	}
 	return settings{a.open(c.Env, a.Repo), a.Global}, nil
 }
@@ -72,7 +72,7 @@ func planConfigSet(ctx context.Context, c *state.Call, a struct {
 	change := oldNew(shownValues(have), shownValues(want))
 	return state.Change(key+" would be "+verb+" "+shown, change, func(ctx context.Context) (state.Result, error) {
 		if err := s.set(ctx, a.Name, want, false); err != nil {
-			return state.Result{}, fmt.Errorf("Failed to set %s to %s: %s", strings.ToLower(key[:1])+key[1:], shown, reason(err))
+			return state.Result{}, module.Failf("Failed to set %s to %s: %s", strings.ToLower(key[:1])+key[1:], shown, reason(err))
 		}
 		return state.Result{Comment: key + " was " + verb + " " + shown, Changes: value.NewMap(name, change)}, nil
 	})
@@ -121,7 +121,7 @@ func planConfigUnset(ctx context.Context, c *state.Call, a struct {
 		for key := range found.All() {
 			name := redact(value.Str(key))
 			if err := s.unset(ctx, value.Str(key), a.ValueRegex, a.All); err != nil {
-				return result, fmt.Errorf("Failed to unset '%s': %s", name, reason(err))
+				return result, module.Failf("Failed to unset '%s': %s", name, reason(err))
 			}
 			result.Changes.Set(name, shown.Get(name))
 		}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/brine/brine/daemons/internal/module"
 	"github.com/brine/brine/daemons/internal/state"
 )
 
@@ -73,7 +74,7 @@ func (d *detached) look(ctx context.Context, c *state.Call) (_ state.Plan, err e
 
 const alreadyThere = "Already checked out at correct revision"
 
-func (d *detached) missing() error { return fmt.Errorf("Revision '%s' does not exist", d.Rev) }
+func (d *detached) missing() error { return module.Failf("Revision '%s' does not exist", d.Rev) }
 
 // resolve returns the commit that rev names among what has been fetched, if any.
 func (d *detached) resolve(ctx context.Context) (string, error) {

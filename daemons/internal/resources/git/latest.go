@@ -3,10 +3,10 @@ package git
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strconv"
 	"strings"
 
+	"github.com/brine/brine/daemons/internal/module"
 	"github.com/brine/brine/daemons/internal/state"
 )
 
@@ -122,10 +122,10 @@ func (l *latest) resolve() (g goal, err error) {
 	case isHash(rev):
 		g = goal{kind: revHash, commit: strings.ToLower(rev), label: short(strings.ToLower(rev))}
 	default:
-		err = fmt.Errorf("No revision matching '%s' exists in the remote repository", rev)
+		err = module.Failf("No revision matching '%s' exists in the remote repository", rev)
 	}
 	if l.Depth != 0 && g.kind != revBranch && g.kind != revTag {
-		return g, errors.New("When 'depth' is used, 'rev' must be set to the name of a branch or tag on the remote repository")
+		return g, module.Failf("When 'depth' is used, 'rev' must be set to the name of a branch or tag on the remote repository")
 	}
 	if g.kind != revHash {
 		g.label += " (" + short(g.commit) + ")"
@@ -184,7 +184,7 @@ func (l *latest) settleClone(ctx context.Context) error {
 		l.say("Branch '%s' checked out, with %s as a starting point", branch, l.goal.label)
 		at = position{commit: l.goal.commit, upstream: l.goal.upstream}
 	case at.commit == "":
-		return errors.New("Remote HEAD refers to a ref that does not exist. Set the 'branch' argument to name the local branch.")
+		return module.Failf("Remote HEAD refers to a ref that does not exist. Set the 'branch' argument to name the local branch.")
 	}
 	if !l.goal.is(at.commit) {
 		if _, err := l.run(ctx, "reset", "--hard", l.goal.commit); err != nil {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 
+	"github.com/brine/brine/daemons/internal/module"
 	"github.com/brine/brine/daemons/internal/state"
 	"github.com/brine/brine/framing/value"
 )
@@ -135,7 +136,7 @@ func planPresent(_ context.Context, c *state.Call, a struct {
 		forecast = fmt.Sprintf("Target directory %[1]s exists. Since force=True, the contents of %[1]s would be deleted, "+
 			"and a %[2]s would be initialized in its place.", a.Name, kind)
 	case occupied:
-		return state.Plan{}, fmt.Errorf("Target '%s' exists, is non-empty, and is not a git repository. Set the 'force' option to True "+
+		return state.Plan{}, module.Failf("Target '%s' exists, is non-empty, and is not a git repository. Set the 'force' option to True "+
 			"to remove this directory's contents and proceed with initializing a repository", a.Name)
 	}
 	return t.plan(forecast, func(ctx context.Context) (string, error) {

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/brine/brine/daemons/internal/hostfile"
+	"github.com/brine/brine/daemons/internal/module"
 	"github.com/brine/brine/daemons/internal/modules"
 	"github.com/brine/brine/daemons/internal/state"
 	"github.com/brine/brine/framing/value"
@@ -45,7 +46,7 @@ func (a cloneArgs) target(c *state.Call) (*target, error) {
 	case !filepath.IsAbs(a.Target):
 		return nil, fmt.Errorf("target '%s' is not an absolute path", a.Target)
 	case err == nil && !info.IsDir():
-		return nil, fmt.Errorf("Target '%s' exists and is a regular file, cannot proceed", a.Target)
+		return nil, module.Failf("Target '%s' exists and is a regular file, cannot proceed", a.Target)
 	}
 	// Git would pass over a damaged repository, and work on one that encloses it.
 	r := a.open(c.Env, a.Target).with("GIT_CEILING_DIRECTORIES", filepath.Dir(filepath.Clean(hostfile.Resolve(a.Target))))
@@ -78,7 +79,7 @@ func (r repo) empty(ctx context.Context) error {
 		return err
 	}
 	if dir == "/" {
-		return errors.New("The root folder is never emptied")
+		return module.Failf("The root folder is never emptied")
 	}
 	_, err = r.env.Output(ctx, modules.Program{Args: []string{"find", dir, "-xdev", "-mindepth", "1", "-delete"}, Runas: r.user})
 	return explain("Unable to remove the contents of "+r.dir+": ", err)
@@ -94,7 +95,7 @@ func (t *target) room(force bool) (wipe bool, forecast string, err error) {
 		return true, fmt.Sprintf("Target directory %[1]s exists. Since force_clone=True, the contents of %[1]s would be deleted, "+
 			"and %[2]s would be cloned into this directory.", t.dir, t.url), nil
 	case occupied:
-		return false, "", fmt.Errorf("Target '%s' exists, is non-empty and is not a git repository. Set the 'force_clone' option to True "+
+		return false, "", module.Failf("Target '%s' exists, is non-empty and is not a git repository. Set the 'force_clone' option to True "+
 			"to remove this directory's contents and proceed with cloning the remote repository", t.dir)
 	}
 	return false, fmt.Sprintf("Repository %s would be cloned to %s", t.url, t.dir), nil

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/brine/brine/daemons/internal/module"
 	"github.com/brine/brine/daemons/internal/state"
 )
 
@@ -45,7 +46,7 @@ func (u *update) look(ctx context.Context) (_ state.Plan, err error) {
 	}
 	switch {
 	case u.goal.commit == "" && u.at.commit != "":
-		return state.Plan{}, errors.New("Remote repository is empty, cannot update from a non-empty to an empty repository")
+		return state.Plan{}, module.Failf("Remote repository is empty, cannot update from a non-empty to an empty repository")
 	case u.goal.commit == "":
 		return state.Done(u.upToDate())
 	case u.at.dirty && u.arrived() && u.ForceReset != resetAlways:
@@ -104,7 +105,7 @@ func (u *update) findGoal(ctx context.Context) error {
 		if commit, err := u.commit(ctx, u.goal.commit); commit == "" {
 			return err
 		}
-		return fmt.Errorf("'%s' is a tag, but the remote SHA1 for this tag (%s) doesn't match the local SHA1 (%s). "+
+		return module.Failf("'%s' is a tag, but the remote SHA1 for this tag (%s) doesn't match the local SHA1 (%s). "+
 			"Set 'force_reset' to True to force this update.", u.Rev, short(u.goal.commit), short(tag))
 	case u.goal.kind == revTag:
 	case u.arrived():
@@ -133,7 +134,7 @@ func (u *update) checkLoss() error {
 	case u.ForceReset == resetNever && (u.move == hardReset || u.at.dirty):
 		return errors.New(u.refusal())
 	case u.switching() && u.at.dirty && !u.ForceCheckout:
-		return fmt.Errorf("Local branch '%s' has uncommitted changes. Set 'force_checkout' to True to discard them and proceed.", u.at.branch)
+		return module.Failf("Local branch '%s' has uncommitted changes. Set 'force_checkout' to True to discard them and proceed.", u.at.branch)
 	}
 	return nil
 }
@@ -227,7 +228,7 @@ func (u *update) fetchGoal(ctx context.Context) error {
 		u.changes.Set("new_tags", added)
 	}
 	if commit, err := u.commit(ctx, u.goal.commit); commit == "" {
-		return errors.Join(fmt.Errorf("Fetch did not successfully retrieve rev '%s' from %s", u.Rev, u.url), err)
+		return errors.Join(module.Failf("Fetch did not successfully retrieve rev '%s' from %s", u.Rev, u.url), err)
 	}
 	u.move, err = u.findMove(ctx)
 	return err
@@ -284,7 +285,7 @@ func (u *update) advance(ctx context.Context) error {
 	}
 	pinned := u.goal.kind == revTag || u.goal.kind == revHash
 	if !pinned && u.base.branch == "HEAD" {
-		return errors.New("Unable to fast-forward, HEAD is detached")
+		return module.Failf("Unable to fast-forward, HEAD is detached")
 	}
 	// Unlike a reset, a merge stops at an untracked file that is in its way.
 	args := []string{"merge", "--ff-only", "--no-overwrite-ignore", u.goal.commit}
@@ -314,7 +315,7 @@ func (u *update) conclude(ctx context.Context) (string, error) {
 	case err != nil:
 		return "", err
 	case !u.Bare && !u.goal.is(head):
-		return "", errors.New("Failed to update repository")
+		return "", module.Failf("Failed to update repository")
 	case head != u.ours["HEAD"]:
 		u.changes.Set("revision", oldNew(orNone(u.ours["HEAD"]), head))
 		return u.story(), nil

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/brine/brine/daemons/internal/hostfile"
+	"github.com/brine/brine/daemons/internal/module"
 	"github.com/brine/brine/daemons/internal/state"
 	"github.com/brine/brine/framing/value"
 )
@@ -60,13 +61,13 @@ func (a installedArgs) texts() []string {
 
 func (in *installation) look(ctx context.Context, c *state.Call) (_ state.Plan, err error) {
 	unable := func(err error) (state.Plan, error) {
-		return state.Plan{}, fmt.Errorf("Error installing '%s': %w", redact(in.Name), err)
+		return state.Plan{}, module.Failf("Error installing '%s': %w", redact(in.Name), err)
 	}
 	if in.tool, err = in.pip(c.Env, in.EnvVars); err != nil {
 		return unable(err)
 	}
 	if _, known := hostfile.UID(in.User); in.User != "" && !known {
-		return state.Plan{}, fmt.Errorf("User %s does not exist", in.User)
+		return state.Plan{}, module.Failf("User %s does not exist", in.User)
 	}
 	if _, err := in.installing(c.Env); err != nil {
 		return unable(err)

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/brine/brine/daemons/internal/module"
 	"github.com/brine/brine/daemons/internal/modules"
 	"github.com/brine/brine/daemons/internal/state"
 	"github.com/brine/brine/framing/value"
@@ -62,7 +63,7 @@ func planManaged(ctx context.Context, c *state.Call, a managedArgs) (state.Plan,
 		result := state.Result{Comment: "virtualenv exists", Changes: changes}
 		if !exists || a.Clear {
 			if out, err := a.create(ctx, c.Env, a.Name, a.User); err != nil {
-				return result, fmt.Errorf("Failed to create virtualenv: %w", err)
+				return result, module.Failf("Failed to create virtualenv: %w", err)
 			} else if out.Code != 0 {
 				return result, errors.New(out.Stdout + out.Stderr)
 			}

@@ -68,7 +68,6 @@ type generalOptions struct {
 // installOptions are those that pip and virtualenv states name alike.
 type installOptions struct {
 	generalOptions
-	noTerminal
 	variables
 	Requirements   commaList `salt:"requirements" doc:"Requirements files: paths or salt:// URLs."`
 	Editable       commaList `salt:"editable" doc:"Paths or VCS URLs to install in editable mode."`
@@ -88,6 +87,7 @@ type installOptions struct {
 	GlobalOptions  commaList `salt:"global_options" doc:"Options for setup.py, where pip still has them."`
 	ExtraArgs      extraArgs `salt:"extra_args" doc:"Further arguments for pip."`
 
+	_ bool `salt:"use_vt,unsupported" default:"false"`
 	_ bool `salt:"use_wheel,unsupported" default:"false"`
 	_ bool `salt:"no_use_wheel,unsupported" default:"false"`
 	_ bool `salt:"process_dependency_links,unsupported" default:"false"`

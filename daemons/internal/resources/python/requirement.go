@@ -83,9 +83,9 @@ func (r *requirement) parseClauses(specifier string) error {
 		case m != nil:
 			r.clauses = append(r.clauses, clause{m[1], m[2]})
 		case part[0] == '=' && !strings.HasPrefix(part, "=="):
-			return fmt.Errorf("Invalid version specification in package %s. '=' is not supported, use '==' instead.", r.text)
+			return module.Failf("Invalid version specification in package %s. '=' is not supported, use '==' instead.", r.text)
 		default:
-			return fmt.Errorf("Invalid version specification in package %s", r.text)
+			return module.Failf("Invalid version specification in package %s", r.text)
 		}
 	}
 	return nil

@@ -3,11 +3,11 @@ package python
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/brine/brine/daemons/internal/module"
 	"github.com/brine/brine/daemons/internal/state"
 	"github.com/brine/brine/framing/value"
 )
@@ -25,7 +25,7 @@ func planRemoved(ctx context.Context, c *state.Call, a struct {
 		versions, err = p.installed(ctx)
 	}
 	if err != nil {
-		return state.Plan{}, fmt.Errorf("Error uninstalling '%s': %w", a.Name, err)
+		return state.Plan{}, module.Failf("Error uninstalling '%s': %w", a.Name, err)
 	}
 	if versions[normalize(a.Name)] == "" {
 		return state.Done("Package is not installed.")
@@ -37,7 +37,7 @@ func planRemoved(ctx context.Context, c *state.Call, a struct {
 		}
 		// Pip exits with zero though it leaves a package that is outside its environment.
 		if out.Code != 0 || strings.Contains(out.Stdout, "No files were found to uninstall") {
-			return state.Result{}, fmt.Errorf("Could not remove package. %s %s", out.Stdout, out.Stderr)
+			return state.Result{}, module.Failf("Could not remove package. %s %s", out.Stdout, out.Stderr)
 		}
 		return state.Result{Comment: "Package was successfully removed.", Changes: value.NewMap(a.Name, "Removed")}, nil
 	})
