@@ -94,7 +94,9 @@ func mayFire(id, tag string) bool {
 	switch parts[1] {
 	case "job":
 		return (parts[3] == "prog" || parts[3] == "start") && parts[4] == id
-	case "minion", "beacon", "state_result":
+	case "state_result": // after the jid
+		return parts[3] == id
+	case "minion", "beacon":
 		return parts[2] == id
 	case "auth", "batch", "cloud", "cluster", "event", "fileserver", "key", "netapi", "presence",
 		"queue", "reactors", "run", "stats", "syndic", "wheel":
