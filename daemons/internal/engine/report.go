@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -102,18 +103,19 @@ func (r *run) announce(ctx context.Context, low *value.Map, o *outcome) {
 		return
 	}
 	id, data := r.env.Opts.Text("id"), value.NewMap("ret", o.fields.Clone())
+	jid := cmp.Or(r.Jid, r.OrchestrationJid, "None") // the id keeps its place, by which the master admits the tag
 	var tag string
 	if text, ok := asked.(string); ok {
-		tag = eventTag("salt/state_result", r.Jid, id, text)
+		tag = eventTag("salt/state_result", jid, id, text)
 	} else if asked == true {
-		tag = eventTag("salt/state_result", r.Jid, id, value.Str(o.fields.Get("name")))
+		tag = eventTag("salt/state_result", jid, id, value.Str(o.fields.Get("name")))
 	} else {
-		tag = eventTag("salt/job", r.Jid, "prog", id, value.Str(o.fields.Get("__run_num__")))
+		tag = eventTag("salt/job", jid, "prog", id, value.Str(o.fields.Get("__run_num__")))
 		data.Set("len", r.total)
 	}
 	var err error
 	if r.env.Master != nil {
-		_, err = r.env.Master(ctx, "_minion_event", value.NewMap("tag", tag, "data", data, "pretag", nil, "jid", r.Jid))
+		_, err = r.env.Master(ctx, "_minion_event", value.NewMap("tag", tag, "data", data, "pretag", nil, "jid", jid))
 	} else if r.env.FireLocal != nil {
 		err = r.env.FireLocal(ctx, tag, data)
 	}

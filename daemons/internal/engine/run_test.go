@@ -106,7 +106,12 @@ func TestEvents(t *testing.T) {
 	h.run(t.Context(), states, Options{Jid: "7"})
 	h.Env.Opts.Set("state_events", true)
 	h.run(t.Context(), states, Options{Jid: "7", ID: "c"}).want(t, "c", true, "")
-	if want := []string{"salt/state_result/7/test/a Success!", "salt/state_result/7/test/all/done **********", "salt/job/7/prog/test/0 Success!"}; !slices.Equal(tags, want) {
+	h.run(t.Context(), states, Options{OrchestrationJid: "8", ID: "a"})
+	h.run(t.Context(), states, Options{ID: "a"})
+	if want := []string{
+		"salt/state_result/7/test/a Success!", "salt/state_result/7/test/all/done **********", "salt/job/7/prog/test/0 Success!",
+		"salt/state_result/8/test/a Success!", "salt/state_result/None/test/a Success!",
+	}; !slices.Equal(tags, want) {
 		t.Errorf("got %q, want %q", tags, want)
 	}
 }
