@@ -83,8 +83,11 @@ func (d *decrypter) text(ctx context.Context, original any, text string) (any, e
 		if !found {
 			break
 		}
-		// A message given on a command line has its newlines escaped.
-		plain, err := d.message(ctx, gpgBegin+strings.ReplaceAll(body, `\n`, "\n")+gpgEnd)
+		// A message given on a command line has its newlines escaped, as is the one after it.
+		if strings.Contains(body, `\n`) {
+			body, after = strings.ReplaceAll(body, `\n`, "\n"), strings.ReplaceAll(after, `\n`, "\n")
+		}
+		plain, err := d.message(ctx, gpgBegin+body+gpgEnd)
 		if err != nil {
 			return nil, err
 		}

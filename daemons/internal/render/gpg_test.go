@@ -46,7 +46,7 @@ func TestGPG(t *testing.T) {
 		}
 	})
 	t.Run("values", func(t *testing.T) {
-		in := value.NewList("<"+secret+"|"+secret, strings.ReplaceAll(strings.TrimSpace(secret), "\n", `\n`), encrypt("\xff"), "plain\n")
+		in := value.NewList("<"+secret+"|"+secret, strings.ReplaceAll(secret, "\n", `\n`), encrypt("\xff"), "plain\n")
 		original := value.Clone(in)
 		got, err := r.Decrypt(t.Context(), in)
 		if value.Repr(got) != `['<s3cret\n\n|s3cret', 's3cret', b'\xff', 'plain\n']` || !value.Equal(in, original) {
