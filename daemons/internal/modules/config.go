@@ -87,6 +87,9 @@ func configGet(ctx context.Context, env *Env, a configGetArgs) (any, error) {
 	if !found {
 		return a.Default, nil
 	}
+	if own, _ := data.Traverse(env.Opts, a.Key, a.Delimiter); env.OnMaster() && isSDB(v) && !value.Equal(own, v) {
+		return nil, module.Failf("The master does not look up the sdb:// address in '%s', since it comes from the grains or the pillar", a.Key)
+	}
 	return sdbGet(ctx, env, sdbArgs{URI: v})
 }
 

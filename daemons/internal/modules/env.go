@@ -103,6 +103,10 @@ func lacks(what string) error {
 	return module.Failf("This function needs %s, which is not available here", what)
 }
 
+// OnMaster reports whether the host is the master. The grains and pillar there
+// may be a minion's word, so they must not say which files or secrets are read.
+func (e *Env) OnMaster() bool { return e.Opts.Text("__role") == "master" }
+
 func (e *Env) pillar() *value.Map {
 	if e.Pillar != nil {
 		if pillar := e.Pillar(); pillar != nil {

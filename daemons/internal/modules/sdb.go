@@ -24,14 +24,23 @@ type sdbArgs struct {
 	Strict bool `salt:"strict" default:"false" doc:"Fail on what is not the address of a known profile, rather than return it."`
 }
 
+const sdbScheme = "sdb://"
+
+func isSDB(v any) bool {
+	text, _ := v.(string)
+	return strings.HasPrefix(text, sdbScheme)
+}
+
 func sdbGet(ctx context.Context, env *Env, a sdbArgs) (any, error) {
 	text, _ := a.URI.(string)
-	rest, isAddress := strings.CutPrefix(text, "sdb://")
+	rest, isAddress := strings.CutPrefix(text, sdbScheme)
 	name, key, _ := strings.Cut(rest, "/")
 	var profile *value.Map
 	if isAddress && key != "" {
 		if profile = env.Opts.Map(name); profile.Len() == 0 {
-			profile = env.pillar().Map(name)
+			if profile = env.pillar().Map(name); profile.Has("driver") && env.OnMaster() {
+				return nil, module.Failf("The master takes the sdb profile '%s' only from its configuration, not from the pillar", name)
+			}
 		}
 	}
 	switch driver := profile.Text("driver"); driver {

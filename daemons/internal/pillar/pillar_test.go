@@ -92,6 +92,28 @@ func TestWhatAMinionClaimsPicksNoFiles(t *testing.T) {
 	s.expect(c, Request{ExtraData: parse(t, `role: db`)}, `role: db`)
 }
 
+func TestWhatAMinionClaimsReadsNothingOfTheMasters(t *testing.T) {
+	t.Setenv("MASTERS_OWN", "s3cret")
+	s := newSite(t, "base/top.sls", `base: {"*": [a]}`, "private.yaml", "key: s3cret", "private.txt", "192.0.2.1 s3cret\n")
+	c := s.compiler(`{ext_pillar_first: true, osenv: {driver: env}, configured: "sdb://osenv/MASTERS_OWN"}`)
+	claims := Request{
+		Grains:   value.NewMap("ntp", "sdb://osenv/MASTERS_OWN", "hosts.file", s.path("private.txt")),
+		Override: parse(t, `{vault: {driver: yaml, files: [`+s.path("private.yaml")+`]}}`),
+	}
+	for call, shown := range map[string]bool{
+		`config.get("configured")`:           true,
+		`config.get("ntp")`:                  false,
+		`config.get("ntp", merge="recurse")`: false,
+		`sdb.get("sdb://vault/key")`:         false,
+		`hosts.get_alias("192.0.2.1")`:       false,
+	} {
+		s.write("base/a.sls", "got: {{ salt."+call+" }}")
+		if pillar := s.compile(c, claims); strings.Contains(pillar.String(), "s3cret") != shown {
+			t.Errorf("%s gave %v", call, pillar)
+		}
+	}
+}
+
 func TestAMinionsOwnMessageIsNotDecrypted(t *testing.T) {
 	keys, cipher := newKey(t)
 	s := newSite(t)

@@ -26,7 +26,8 @@ func hostsFunctions() module.Module[*modules.Env] {
 
 // readConfigured reads the file that a setting names.
 func readConfigured(ctx context.Context, env *modules.Env, setting string) (*document, error) {
-	path, err := env.Funcs.Call(ctx, env, "config.option", []any{setting}, nil)
+	omit := env.OnMaster()
+	path, err := env.Funcs.Call(ctx, env, "config.option", []any{setting}, value.NewMap("omit_grains", omit, "omit_pillar", omit, "omit_master", omit))
 	if err != nil {
 		return nil, err
 	}
