@@ -121,6 +121,9 @@ func cpGetFile(ctx context.Context, env *Env, a getFileArgs) (any, error) {
 	if err := a.renderNames(ctx, env); err != nil {
 		return nil, err
 	}
+	if _, ok := fileclient.Parse(a.Path, ""); !ok {
+		return nil, unsupportedPath(a.Path)
+	}
 	local, err := env.Fetch(ctx, a.Path, a.in(env), FetchOptions{})
 	if err != nil {
 		return orAbsent(env, nil, err, "")
@@ -129,11 +132,15 @@ func cpGetFile(ctx context.Context, env *Env, a getFileArgs) (any, error) {
 	return orAbsent(env, dest, err, false)
 }
 
+func unsupportedPath(url string) error {
+	return module.Invalidf("Unsupported path: %s", web.Redact(url))
+}
+
 // folder returns what is under a salt:// folder: the files, and the empty folders.
 func (e *Env) folder(ctx context.Context, url, saltenv string) (ref fileclient.Ref, files, empty []string, err error) {
 	ref, ok := fileclient.Parse(url, saltenv)
 	if !ok {
-		return ref, nil, nil, module.Invalidf("Unsupported path: %s", web.Redact(url))
+		return ref, nil, nil, unsupportedPath(url)
 	}
 	client, err := e.files()
 	if err != nil {
@@ -181,9 +188,9 @@ type sourceHashArg struct {
 }
 
 func (s sourceHashArg) fetch(ctx context.Context, env *Env, source, saltenv string, o FetchOptions) (local string, err error) {
-	if s.SourceHash != "" {
-		if o.Sum, err = env.SourceSum(ctx, s.SourceHash, source, "", "", saltenv, o); err != nil {
-			return "", err
+	if s.SourceHash != "" { // never a file of hashes, since a mismatch would quote it
+		if o.Sum, err = literalSum(s.SourceHash); err != nil {
+			return "", module.Invalidf("source_hash must be a hash, or <hash_type>=<hash>")
 		}
 	}
 	return env.Fetch(ctx, source, saltenv, o)

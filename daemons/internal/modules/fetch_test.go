@@ -177,3 +177,12 @@ func TestHTTPQuery(t *testing.T) {
 	wantRepr(t, query("/private", "raise_error", false, "status", true), `{'body': '', 'status': 401}`)
 	wantRepr(t, query("/short", "status", true), `{'status': 0, 'error': 'unexpected EOF'}`)
 }
+
+func TestCopyingAndCachingRevealNoLocalFile(t *testing.T) {
+	s, dir := newSite(t, httptest.NewServer), t.TempDir()
+	must(0, os.WriteFile(dir+"/token", []byte(strings.Repeat("ab", 16)), 0o600))
+	wantFailure(t, runJob(t.Context(), s.env, "cp.get_file", dir+"/token", dir+"/copy"), "Unsupported path")
+	wantFailure(t, runJob(t.Context(), s.env, "cp.get_file", s.URL+"/hello", dir+"/copy"), "Unsupported path")
+	wantFailure(t, runJob(t.Context(), s.env, "cp.cache_file", s.URL+"/hello", "base", dir+"/token"), "must be a hash")
+	wantRepr(t, call(t, s.env, "cp.get_url", s.URL+"/hello", nil, "base", false, helloMD5), "'hello'")
+}
