@@ -2,8 +2,6 @@ package grains
 
 import (
 	"cmp"
-	"io"
-	"os"
 	"regexp"
 	"slices"
 	"strconv"
@@ -90,7 +88,7 @@ func distribution(h hostFS, cpuarch string) *value.Map {
 
 	family := osFamily(name)
 	g := value.NewMap("os", name, "os_family", family, "oscodename", codename, "osfullname", fullname,
-		"osrelease", release, "osarch", osArch(family, userland(h, cpuarch)))
+		"osrelease", release, "osarch", osArch(h, family, cpuarch))
 	for _, key := range []string{"DISTRIB_ID", "DISTRIB_RELEASE", "DISTRIB_CODENAME", "DISTRIB_DESCRIPTION"} {
 		if lsb[key] != "" {
 			g.Set("lsb_"+strings.ToLower(key), lsb[key])
@@ -122,33 +120,6 @@ func osFamily(name string) string {
 		}
 	}
 	return name
-}
-
-// userland returns the processor that the host's programs are built for, which
-// is a narrower one where a 32-bit system runs on a 64-bit kernel.
-func userland(h hostFS, cpuarch string) string {
-	f, err := os.Open(h.path("bin/sh"))
-	if err != nil {
-		return cpuarch
-	}
-	defer f.Close()
-	const elf32 = "\x7fELF\x01"
-	if start, _ := io.ReadAll(io.LimitReader(f, int64(len(elf32)))); string(start) != elf32 {
-		return cpuarch
-	}
-	return cmp.Or(map[string]string{"x86_64": "i686", "aarch64": "armv7l"}[cpuarch], cpuarch)
-}
-
-// osArch is the package manager's word for the processor.
-func osArch(family, cpuarch string) string {
-	if family != "Debian" {
-		return cpuarch
-	}
-	debian := map[string]string{
-		"x86_64": "amd64", "aarch64": "arm64", "armv6l": "armhf", "armv7l": "armhf",
-		"i686": "i386", "ppc64le": "ppc64el", "loongarch64": "loong64",
-	}
-	return cmp.Or(debian[cpuarch], cpuarch)
 }
 
 func releaseGrains(name, fullname, release string) *value.Map {

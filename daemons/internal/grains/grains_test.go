@@ -204,6 +204,17 @@ func TestHostFiles(t *testing.T) {
 	}
 }
 
+func TestOsarchIsThePackageManagers(t *testing.T) {
+	const status = "Package: bash\nArchitecture: arm64\n\nPackage: dpkg\nEssential: yes\nArchitecture: armel\n\nPackage: dpkg-dev\nArchitecture: all\n"
+	const macros = "%_build_cpu\t%{_host_cpu}\n%_host\t\tarmv7hl-redhat-linux-gnu\n%_host_cpu\t\tarmv7hl\n"
+	for name, want := range map[string]string{"Debian": "armel", "Fedora": "armv7hl", "Arch Linux": "aarch64"} {
+		h := tree(t, "etc/os-release", "NAME="+name, "var/lib/dpkg/status", status, "usr/lib/rpm/macros", macros)
+		if got := distribution(h, "aarch64").Text("osarch"); got != want {
+			t.Errorf("on %s osarch is %s, want %s", name, got, want)
+		}
+	}
+}
+
 func TestOsarchFollowsTheProgramsAndNotTheKernel(t *testing.T) {
 	for shell, want := range map[string]string{"\x7fELF\x01": "armhf", "\x7fELF\x02": "arm64"} {
 		h := tree(t, "etc/os-release", "NAME=Debian", "bin/sh", shell)
