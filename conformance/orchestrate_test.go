@@ -24,6 +24,8 @@ fails: {salt.state: [tgt: web, sls: fail]}
 allowed: {salt.state: [tgt: web, sls: fail, fail_minions: [web]]}
 broken: {salt.state: [tgt: web, sls: absent]}
 nobody: {salt.state: [tgt: nobody, highstate: true]}
+misspelt: {salt.state: [tgt: [web, wev], tgt_type: list, sls: same, expect_minions: false]}
+test.true: {salt.function: [tgt: [web, wev], tgt_type: list]}
 nothing: {salt.state: [tgt: web]}
 rescue: {salt.function: [name: test.echo, tgt: web, arg: [rescued], onfail: [salt: fails]]}
 skipped: {salt.function: [name: test.ping, tgt: web, require: [salt: fails]]}

@@ -72,16 +72,17 @@ func (env *Env) runStep(ctx context.Context, c *state.Call, s step) (_ []client.
 			jid = cmp.Or(jid, value.NewMap("__jid__", ret.Load.Get("jid")))
 		}
 	}
+	unknown := func(ret client.Return) { returns[ret.Minion] = ret } // expected or not, as in Salt
 	switch {
 	case s.Batch != "":
-		err = env.inBatches(ctx, r, s.Batch, s.Failhard || c.Opts.Bool("failhard"), visit)
+		err = env.inBatches(ctx, r, s.Batch, s.Failhard || c.Opts.Bool("failhard"), visit, unknown)
 	case s.Subset > 0:
 		if r.Target, err = client.Subset(ctx, env.Client.Start, r, s.Subset); err != nil {
 			break
 		}
 		fallthrough
 	default:
-		err = env.gather(ctx, r, visit)
+		err = env.gatherAll(ctx, r, visit, unknown)
 	}
 	if errors.Is(err, client.ErrNoMinions) {
 		err = nil
@@ -89,20 +90,20 @@ func (env *Env) runStep(ctx context.Context, c *state.Call, s step) (_ []client.
 	return slices.SortedFunc(maps.Values(returns), func(a, b client.Return) int { return cmp.Compare(a.Minion, b.Minion) }), jid, err
 }
 
-func (env *Env) inBatches(ctx context.Context, r client.Request, size string, failhard bool, visit func(client.Return)) error {
+func (env *Env) inBatches(ctx context.Context, r client.Request, size string, failhard bool, visit, unknown func(client.Return)) error {
 	var share client.BatchSize
 	if err := share.Set(size); err != nil {
 		return fmt.Errorf("batch: %w", err)
 	}
 	b := &client.Batch{Start: env.Client.Start, Request: r}
 	defer b.Close()
-	err := env.gather(ctx, client.Request{Target: r.Target, Fun: "test.ping", Timeout: r.Timeout}, func(ret client.Return) {
+	err := env.gatherAll(ctx, client.Request{Target: r.Target, Fun: "test.ping", Timeout: r.Timeout}, func(ret client.Return) {
 		if ret.Load == nil {
 			visit(ret)
 		} else {
 			b.Queue = append(b.Queue, ret.Minion)
 		}
-	})
+	}, unknown)
 	if err != nil {
 		return err
 	}

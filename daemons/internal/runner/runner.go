@@ -161,6 +161,11 @@ func (a targetArgs) target() roster.Target {
 // gather publishes a job and visits each minion's return, or lack of one. A
 // target that names nobody is no error.
 func (env *Env) gather(ctx context.Context, r client.Request, visit func(client.Return)) error {
+	return env.gatherAll(ctx, r, visit, func(client.Return) {})
+}
+
+// gatherAll is gather, and gives unknown each listed id whose key is not accepted.
+func (env *Env) gatherAll(ctx context.Context, r client.Request, visit, unknown func(client.Return)) error {
 	job, err := env.Client.Start(ctx, r)
 	if errors.Is(err, client.ErrNoMinions) {
 		return nil
@@ -176,7 +181,9 @@ func (env *Env) gather(ctx context.Context, r client.Request, visit func(client.
 		if err != nil {
 			return err
 		}
-		if !unaccepted[ret.Minion] {
+		if unaccepted[ret.Minion] {
+			unknown(ret)
+		} else {
 			visit(ret)
 		}
 	}
