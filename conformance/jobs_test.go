@@ -151,10 +151,16 @@ func (x *mix) checkSlowJob(t *testing.T) {
 func (x *mix) checkKillJob(t *testing.T) {
 	pidFile := filepath.Join(x.Root, "sleepers")
 	job := x.Publish(t, "*", "cmd.run", "echo $$ >>"+pidFile+"; exec sleep 600")
+	x.killWithChildren(t, job, pidFile, len(x.minions))
+}
+
+// killWithChildren kills a job once so many of its children are listed in a
+// file, and waits until they and the job are gone.
+func (x *mix) killWithChildren(t *testing.T, job probe.Job, pidFile string, children int) {
 	var pids []string
 	fleettest.Check(t, fleet.Wait(t.Context(), "the job to start", func(context.Context) error {
 		text, err := os.ReadFile(pidFile)
-		if pids = strings.Fields(string(text)); len(pids) < len(x.minions) {
+		if pids = strings.Fields(string(text)); len(pids) < children {
 			return errors.Join(err, fmt.Errorf("it runs as %v", pids))
 		}
 		return nil

@@ -149,6 +149,7 @@ func TestBrineMinionsUseTheMineFilesAndPeersOfBrinesMaster(t *testing.T) {
 	x := startMix(t, fleet.ZeroMQ, mixOptions{}, brine, brine, brine)
 	x.ready(t)
 	x.checkServices(t)
+	x.checkStates(t)
 }
 
 func TestBrineMinionServesPythonMasters(t *testing.T) {
@@ -159,9 +160,12 @@ func TestBrineMinionServesPythonMasters(t *testing.T) {
 			t.Run(master.Name+"-"+string(c.transport), func(t *testing.T) {
 				t.Parallel()
 				x := startMix(t, c.transport, c.opts, master, brine, brine)
-				if c.transport == fleet.ZeroMQ && master.Name == current.Name {
+				if c.transport == fleet.ZeroMQ {
 					x.ready(t)
-					x.checkServices(t)
+					if master.Name == current.Name {
+						x.checkServices(t)
+					}
+					x.checkStates(t)
 				}
 				x.runJobCases(t)
 			})
