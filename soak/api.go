@@ -63,16 +63,12 @@ func runAPIHang(ctx context.Context, r *rig) error {
 		return err
 	}
 	r.watch("api", s.api.Daemon, verdict.Limits{Peak: 80 * verdict.MB, Growth: 4 * verdict.MB})
-	r.watch("master", s.master.Daemon, verdict.Limits{Peak: 60 * verdict.MB, Growth: 4 * verdict.MB, Files: storeFiles})
+	r.watch("master", s.master.Daemon, masterLimits)
 	calls, hangUps := r.tally("calls answered rightly"), r.tally("calls hung up on")
 	visits, logins := r.tally("visits to /events"), r.tally("clients logged in")
 	quiet := r.tally("API left with no job, stream or error")
 
-	// Calls are spread over a run that is long enough to show growth.
-	each, pace := r.scale(apiCalls)/apiClients, time.Duration(0)
-	if r.judgesGrowth() {
-		pace = r.duration / time.Duration(each)
-	}
+	each := r.scale(apiCalls) / apiClients
 	fmt.Fprintf(r.out, "  %d clients make %d calls in all.\n", apiClients, each*apiClients)
 	client := func(ctx context.Context, n int, began time.Time) {
 		c, err := load.Connect(ctx, s.api)
@@ -81,7 +77,7 @@ func runAPIHang(ctx context.Context, r *rig) error {
 		}
 		defer c.Disconnect()
 		user := load.Calls{Client: c, Minions: s.user.Minions}
-		load.Times(ctx, each, began, pace, func(ctx context.Context, i int) {
+		load.Times(ctx, each, began, r.pace(each), func(ctx context.Context, i int) {
 			turn := n + i
 			if turn%10 == 0 {
 				hangUps.Count(user.HangUp(ctx, turn/10))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"sync"
 	"time"
 
@@ -24,7 +25,7 @@ const (
 var flood = scenario{
 	name: "flood",
 	about: `5,700 events of 1 KiB a second go to a healthy subscriber, while others stall
-or come and go, and commands and API calls run in loops on three minions.`,
+or come and go, and highstates, commands and API calls run in loops on three minions.`,
 	run: runFlood,
 }
 
@@ -34,10 +35,14 @@ func runFlood(ctx context.Context, r *rig) error {
 		return err
 	}
 	master, jobs := s.master, load.Jobs{Master: s.master, Minions: s.user.Minions}
+	states, err := load.NewHighstate(master, s.minions)
+	if err != nil {
+		return err
+	}
 	r.watch("master", master.Daemon, verdict.Limits{Peak: 100 * verdict.MB, Growth: 4 * verdict.MB, Files: storeFiles})
 	r.watch("api", s.api.Daemon, verdict.Limits{Peak: 40 * verdict.MB, Growth: 4 * verdict.MB})
 	for _, n := range s.minions {
-		r.watch(n.ID, n.Daemon, verdict.Limits{Peak: 20 * verdict.MB, Growth: 2 * verdict.MB})
+		r.watch(n.ID, n.Daemon, minionLimits)
 	}
 
 	events := r.tally("events received in order")
@@ -56,7 +61,7 @@ func runFlood(ctx context.Context, r *rig) error {
 			subscribers.Wait()
 		},
 	}
-	for _, loop := range append(jobs.Loops(), s.user.Loops()...) {
+	for _, loop := range slices.Concat(jobs.Loops(), states.Loops(), s.user.Loops()) {
 		tally := r.tally(loop.Name)
 		drivers = append(drivers, func(ctx context.Context, until time.Time) {
 			load.Repeat(ctx, until, loop.Interval, func(ctx context.Context) { tally.Count(loop.Step(ctx)) })

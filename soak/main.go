@@ -27,7 +27,11 @@ import (
 // minDuration leaves time for a stall and for a few commits.
 const minDuration = 15 * time.Second
 
-var scenarios = []scenario{stalled, flood, smallSite, stalledAPI, apiHang, loginGrowth}
+var scenarios = []scenario{
+	stalled, flood, stalledAPI, apiHang, loginGrowth,
+	smallSite, queuedStates, timedOutCommands, jobEvents, failedConnects, deadConnections, falseNoReturn, lostResult, masterMoves,
+	slowCLI,
+}
 
 type options struct {
 	duration  time.Duration
@@ -48,12 +52,31 @@ func (o options) scale(full int) int {
 	return n
 }
 
+// pace returns the time for each of n steps: they are spread over a run that is
+// long enough to show growth, and otherwise follow each other at once.
+func (o options) pace(n int) time.Duration {
+	if !o.judgesGrowth() {
+		return 0
+	}
+	return o.duration / time.Duration(n)
+}
+
+// shorten returns a wait in proportion to the duration, and at most in full.
+func (o options) shorten(full time.Duration) time.Duration {
+	return min(full, time.Duration(float64(full)*o.duration.Seconds()/fullDuration.Seconds()))
+}
+
 // judgesGrowth says whether it is worth keeping a counted load up for the whole duration.
 func (o options) judgesGrowth() bool { return o.duration >= verdict.MinLoad }
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	err := soak(ctx, os.Getenv, os.Stdout)
+	var err error
+	if len(os.Args) > 1 && os.Args[1] == silentResolverMode {
+		err = timeWithSilentResolver(ctx, os.Args[2:], os.Stdout)
+	} else {
+		err = soak(ctx, os.Getenv, os.Stdout)
+	}
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "soak:", err)
@@ -72,19 +95,17 @@ func soak(ctx context.Context, getenv func(string) string, out io.Writer) error 
 	}
 	var all []verdict.Check
 	var failed []string
-	for _, s := range opts.scenarios {
-		fmt.Fprintf(out, "== %s, over %s\n%s\n\n", s.name, opts.transport, s.about)
-		checks, err := s.play(ctx, &rig{options: opts, brine: brine, out: out})
+	for _, stage := range stages(opts.scenarios) {
+		outcomes := playStage(ctx, stage, rig{options: opts, brine: brine, out: out})
 		if ctx.Err() != nil {
 			return errors.New("interrupted, so there is no verdict")
 		}
-		if err != nil {
-			fmt.Fprintf(out, "FAILED: %v\n\n", err)
+		for i, o := range outcomes {
+			if !o.passed {
+				failed = append(failed, stage[i].name)
+			}
+			all = append(all, o.checks...)
 		}
-		if err != nil || !verdict.Pass(checks) {
-			failed = append(failed, s.name)
-		}
-		all = append(all, checks...)
 	}
 	if len(failed) > 0 {
 		return fmt.Errorf("failed: %s", strings.Join(failed, ", "))

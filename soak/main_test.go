@@ -1,6 +1,8 @@
 package main
 
 import (
+	"errors"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -61,5 +63,37 @@ func TestSweepThatStallsALoginFails(t *testing.T) {
 		if checkStall(10*time.Second, c[0], c[1]) == nil {
 			t.Errorf("%v during the sweep and %v outside it passed", c[0], c[1])
 		}
+	}
+}
+
+func TestScenariosThatWaitShareAStage(t *testing.T) {
+	var got []string
+	for _, stage := range stages([]scenario{stalled, queuedStates, slowCLI, lostResult, flood}) {
+		for _, s := range stage {
+			got = append(got, s.name)
+		}
+		got = append(got, "|")
+	}
+	if want := "stalled | queued lost-result | slow-cli | flood |"; strings.Join(got, " ") != want {
+		t.Errorf("the stages are %v, not %s", got, want)
+	}
+}
+
+func TestAStateThatRanTwiceOrNeverFails(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "runs")
+	for notes, passes := range map[string]bool{"b\na\n": true, "a\n": false, "a\na\n": false, "a\nb\nb\n": false} {
+		if err := errors.Join(fleet.WriteFile(path, notes), notedOnceEach(path, []string{"a", "b"})); (err == nil) != passes {
+			t.Errorf("%q gave %v", notes, err)
+		}
+	}
+}
+
+func TestACommandThatAlwaysWaitsFails(t *testing.T) {
+	quick, slow := cliLimit/2, 2*cliLimit
+	if err := checkQuick([]time.Duration{slow, quick, slow, quick}); err != nil {
+		t.Error(err)
+	}
+	if checkQuick([]time.Duration{slow, slow, quick, slow}) == nil {
+		t.Error("one quick run in four passed")
 	}
 }

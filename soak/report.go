@@ -12,7 +12,9 @@ import (
 // report judges a scenario, and prints its figures and each check that did not pass.
 func report(out io.Writer, series []verdict.Series, work []verdict.Work) (checks []verdict.Check) {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "  memory, MB\tidle\twarm\tend\tpeak\trest\tdescriptors\tthreads\tchildren\tzombies\tCPU")
+	if len(series) > 0 {
+		fmt.Fprintln(table, "  memory, MB\tidle\twarm\tend\tpeak\trest\tdescriptors\tthreads\tchildren\tzombies\tCPU")
+	}
 	for _, s := range series {
 		checks = append(checks, s.Judge()...)
 		warm, end := "-", "-"
@@ -27,7 +29,11 @@ func report(out io.Writer, series []verdict.Series, work []verdict.Work) (checks
 	fmt.Fprintln(table, "\n  work\tbegun\tdone\ta second")
 	for _, w := range work {
 		checks = append(checks, w.Judge())
-		fmt.Fprintf(table, "  %s\t%d\t%d\t%.1f\n", w.Name, w.Begun, w.Done, float64(w.Done)/series[0].Length.Seconds())
+		rate := "-"
+		if len(series) > 0 {
+			rate = fmt.Sprintf("%.1f", float64(w.Done)/series[0].Length.Seconds())
+		}
+		fmt.Fprintf(table, "  %s\t%d\t%d\t%s\n", w.Name, w.Begun, w.Done, rate)
 	}
 	fmt.Fprintln(table)
 	_ = table.Flush() // with the output gone, the exit code still tells the verdict

@@ -23,13 +23,21 @@ const (
 	storeFiles = 8
 )
 
+var (
+	minionLimits = verdict.Limits{Peak: 20 * verdict.MB, Growth: 2 * verdict.MB}
+	masterLimits = verdict.Limits{Peak: 60 * verdict.MB, Growth: 4 * verdict.MB, Files: storeFiles}
+)
+
 // spareThreads lets every processor be busy while some threads are in system calls.
 var spareThreads = runtime.NumCPU() + 8
 
 // A scenario is a named load on a fleet of its own.
 type scenario struct {
 	name, about string
-	// run starts daemons, tells the rig to watch them, and calls measure once.
+	// A scenario that mostly waits runs side by side with the others that do.
+	waits bool
+	// run starts daemons, tells the rig to watch them, and calls measure once;
+	// or, with no daemon to watch, only tallies its work.
 	run func(context.Context, *rig) error
 }
 
@@ -62,6 +70,16 @@ func (s scenario) play(ctx context.Context, r *rig) (checks []verdict.Check, err
 		fmt.Fprintln(r.out, r.fleet.Logs(10))
 	}
 	return checks, err
+}
+
+// pair configures a master and one minion, and starts neither.
+func (r *rig) pair(settings fleet.Config) (*fleet.Master, *fleet.Minion, error) {
+	master, err := r.fleet.Master(r.brine, r.transport, nil)
+	if err != nil {
+		return nil, nil, err
+	}
+	minion, err := master.Minion(r.brine, "minion", settings)
+	return master, minion, err
 }
 
 func (r *rig) watch(name string, d *fleet.Daemon, limits verdict.Limits) {
@@ -127,4 +145,23 @@ func (r *rig) progress(elapsed time.Duration, s verdict.Series) {
 		}
 	}
 	fmt.Fprintln(r.out)
+}
+
+// atDesk returns a driver that has a desk at the master while it runs.
+func atDesk(master *fleet.Master, faults *load.Tally, drive func(context.Context, *load.Desk)) driver {
+	return func(ctx context.Context, _ time.Time) {
+		desk, err := load.OpenDesk(ctx, master)
+		if faults.Fault(err); err == nil {
+			defer desk.Close()
+			drive(ctx, desk)
+		}
+	}
+}
+
+// then returns a driver that calls last once d has ended.
+func (d driver) then(last func()) driver {
+	return func(ctx context.Context, until time.Time) {
+		defer last()
+		d(ctx, until)
+	}
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"github.com/brine/brine/soak/internal/load"
@@ -11,47 +10,48 @@ import (
 )
 
 const (
-	applyEvery  = 250 * time.Millisecond // at most: each round waits for the one before
-	commitEvery = 5 * time.Second
+	runsInDay    = 1152
+	commitsInDay = 12
 )
 
+// After each commit a minion holds both versions of a file of 1.4 MB, line by line, for its diff.
+var siteLimits = verdict.Limits{Peak: 30 * verdict.MB, Growth: minionLimits.Growth}
+
 var smallSite = scenario{
-	name: "site",
+	name: "site", waits: true,
 	about: `Twelve minions repeat state.apply, with gitfs, git_pillar, a gpg value, the mine
-and x509 signing by peer publish, while commits land in both git remotes. A day
-of runs at fifteen minutes is 1,152. The master is real. The minions are
-simulated: they make a state run's requests and check each answer, but apply nothing.`,
+and x509 signing by peer publish, while commits land in both git remotes. A day of
+runs at fifteen minutes is 1,152. Every result and every file is checked.`,
 	run: runSite,
 }
 
 func runSite(ctx context.Context, r *rig) error {
-	runs, commits := r.tally("state runs"), r.tally("commits that reached every minion")
-	s, err := site.Start(ctx, r.fleet, r.brine, r.transport, r.tally("requests answered rightly"))
+	s, err := site.Start(ctx, r.fleet, r.brine, r.transport)
 	if err != nil {
 		return err
 	}
-	defer s.Close()
-	r.watch("master", s.Master.Daemon, verdict.Limits{Peak: 60 * verdict.MB, Growth: 4 * verdict.MB, Files: storeFiles})
-	return r.measure(ctx, func(ctx context.Context, until time.Time) {
-		// Runs go on past the end if the last commit needs them to.
-		applying, stop := context.WithCancel(ctx)
-		var committing sync.WaitGroup
-		defer committing.Wait()
-		committing.Go(func() {
-			defer stop()
-			load.Repeat(ctx, until, commitEvery, func(ctx context.Context) {
-				err := s.Commit(ctx)
-				if err == nil {
-					err = s.Master.Wait(ctx, "a commit to be served", func(context.Context) error { return s.Current() })
-				}
-				commits.Count(err)
-			})
+	r.watch("master", s.Master.Daemon, masterLimits)
+	for _, n := range s.Minions {
+		r.watch(n.ID, n.Daemon, siteLimits)
+	}
+	runs, served := r.tally("state runs"), r.tally("commits that reached every minion")
+	rounds, commits := r.scale(runsInDay)/site.Size, max(r.scale(commitsInDay), 2)
+	committing, committed := context.WithCancel(ctx)
+	defer committed()
+	commit := driver(func(ctx context.Context, _ time.Time) {
+		load.Times(ctx, commits, time.Now(), r.pace(commits), func(ctx context.Context, _ int) {
+			err := s.Commit(ctx)
+			if err == nil {
+				err = s.Master.Wait(ctx, "a commit to be served", func(context.Context) error { return s.Current() })
+			}
+			served.Count(err)
 		})
-		tick := time.NewTicker(applyEvery)
-		defer tick.Stop()
-		for applying.Err() == nil {
+	})
+	return r.measure(ctx, commit.then(committed), func(ctx context.Context, _ time.Time) {
+		// Runs go on past their count while a commit needs them to.
+		for i, began := 1, time.Now(); ctx.Err() == nil && (i <= rounds || committing.Err() == nil); i++ {
 			s.Apply(ctx, runs)
-			<-tick.C
+			load.SleepUntil(ctx, began.Add(time.Duration(i)*max(r.pace(rounds), time.Second)))
 		}
 	})
 }

@@ -1,5 +1,5 @@
 // Command demo starts a master and three minions in a scratch folder, runs some
-// jobs, calls the API, shows a stalled subscriber being cut off, and cleans up.
+// jobs and a state, calls the API, shows a stalled subscriber cut off, and cleans up.
 // With STAY=1 in the environment it keeps the fleet up until Enter or Ctrl-C.
 package main
 
@@ -31,7 +31,21 @@ var tour = []struct {
 	{"Ask every minion whether it is there:", []string{"salt", "*", "test.ping"}},
 	{"Run a shell command on some of them:", []string{"salt", "web*", "cmd.run", "echo Hello from $(uname -s)"}},
 	{"Read what a minion knows of its host, as JSON:", []string{"salt", "db1", "grains.item", "os", "num_cpus", "--out=json"}},
+	{"Apply a state, which writes a file in the scratch folder from a template:", []string{"salt", "web1", "state.apply", "motd"}},
+	{"Apply it again, and there is nothing to change:", []string{"salt", "web1", "state.apply", "motd", "--state-output=terse"}},
 	{"Ask the master which minions are up:", []string{"salt-run", "manage.status"}},
+}
+
+// stateTree keeps to each minion's root_dir.
+var stateTree = map[string]string{
+	"motd.sls": `motd:
+  file.managed:
+    - name: {{ opts['root_dir'] }}/etc/motd
+    - source: salt://motd.jinja
+    - template: jinja
+    - mode: '0644'
+`,
+	"motd.jinja": "Welcome to {{ grains['id'] }}.\n",
 }
 
 type demo struct {
@@ -83,6 +97,9 @@ func show(ctx context.Context, f *fleet.Fleet, brine fleet.Impl, stay bool) (err
 	fmt.Printf("\n== 1. Start a master and three minions\n\nThey listen on 127.0.0.1 only, and keep their files in %s.\n", f.Root)
 	began := time.Now()
 	if d.master, err = f.Master(brine, fleet.ZeroMQ, nil); err != nil {
+		return err
+	}
+	if err := load.WriteTree(d.master.FileRoot, stateTree); err != nil {
 		return err
 	}
 	if d.api, err = d.master.API(apiGrants...); err != nil {
@@ -144,6 +161,7 @@ func (d demo) invite() {
 	}{
 		{d.master.Daemon, []string{"salt", "*", "test.ping"}},
 		{d.master.Daemon, []string{"salt", "web*", "cmd.run", "uname -a"}},
+		{d.master.Daemon, []string{"salt", "*", "state.apply", "motd", "test=True"}},
 		{d.master.Daemon, []string{"salt", "db1", "sys.list_functions"}},
 		{d.master.Daemon, []string{"salt-run", "jobs.list_jobs"}},
 		{d.master.Daemon, []string{"salt-run", "state.event", "pretty=True"}},

@@ -32,7 +32,7 @@ func (j Jobs) Loops() []Loop {
 	return []Loop{
 		{"test.ping", 200 * time.Millisecond, j.Ping},
 		{"cmd.run", 300 * time.Millisecond, j.command},
-		{"cmd.run that times out", 2 * time.Second, j.timeOut},
+		{"cmd.run that times out", 2 * time.Second, j.TimeOut},
 		{"grains.items", 500 * time.Millisecond, j.grains},
 		{"event.send", 500 * time.Millisecond, j.sendEvent},
 		{"manage.status", time.Second, j.status},
@@ -88,9 +88,9 @@ func (j Jobs) grains(ctx context.Context) error {
 	}, "grains.items")
 }
 
-// timeOut looks for the shell's background children by their ids, since an
-// orphan has left the process tree that is sampled.
-func (j Jobs) timeOut(ctx context.Context) error {
+// TimeOut runs a shell past its timeout. It looks for the shell's background children
+// by their ids, since an orphan has left the process tree that is sampled.
+func (j Jobs) TimeOut(ctx context.Context) error {
 	dir, err := os.MkdirTemp(j.Master.Dir, "pids")
 	if err != nil {
 		return err
@@ -149,6 +149,12 @@ func (j Jobs) hear(ctx context.Context, listener *event.Listener, tag string) er
 		silent = slices.DeleteFunc(silent, func(id string) bool { return id == e.Data.Text("id") })
 	}
 	return nil
+}
+
+// Stored returns what the master's job cache holds for a job, by minion.
+func (j Jobs) Stored(ctx context.Context, jid string) (returns map[string]any, err error) {
+	err = j.run(ctx, 0, &returns, "salt-run", "jobs.lookup_jid", jid)
+	return returns, err
 }
 
 func (j Jobs) status(ctx context.Context) error {

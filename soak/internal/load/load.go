@@ -39,13 +39,16 @@ func (t *Tally) Fault(err error) {
 }
 
 // Count adds one piece of work, which was done unless it ended in an error.
-func (t *Tally) Count(err error) {
+func (t *Tally) Count(err error) { t.CountMany(1, err) }
+
+// CountMany is Count for n pieces that succeed or fail together.
+func (t *Tally) CountMany(n int, err error) {
 	if err != nil {
-		t.Add(1, 0)
+		t.Add(n, 0)
 		t.Fault(err)
 		return
 	}
-	t.Add(1, 1)
+	t.Add(n, n)
 }
 
 // Work returns the counts so far.

@@ -9,22 +9,51 @@ import (
 // Start starts a master and minions of its own implementation, and waits until
 // all of them answer.
 func Start(ctx context.Context, m *fleet.Master, ids ...string) ([]*fleet.Minion, error) {
-	if err := m.Start(); err != nil {
-		return nil, err
-	}
-	if err := m.WaitReady(ctx); err != nil || len(ids) == 0 {
-		return nil, err
-	}
 	var minions []*fleet.Minion
 	for _, id := range ids {
 		n, err := m.Minion(m.Impl(), id, nil)
 		if err != nil {
 			return nil, err
 		}
-		if err := n.Start(); err != nil {
-			return nil, err
-		}
 		minions = append(minions, n)
 	}
-	return minions, m.WaitPing(ctx, minions...)
+	return minions, Launch(ctx, m, minions...)
 }
+
+// Launch is Start for minions that are already configured.
+func Launch(ctx context.Context, m *fleet.Master, minions ...*fleet.Minion) error {
+	if err := m.Start(); err != nil {
+		return err
+	}
+	if err := m.WaitReady(ctx); err != nil {
+		return err
+	}
+	return Join(ctx, m, minions...)
+}
+
+// Join starts minions of a running master, and waits until all of them answer.
+func Join(ctx context.Context, m *fleet.Master, minions ...*fleet.Minion) error {
+	if len(minions) == 0 {
+		return nil
+	}
+	desk, err := OpenDesk(ctx, m)
+	if err != nil {
+		return err
+	}
+	defer desk.Close()
+	var started []string
+	for _, n := range minions {
+		if err := n.Start(); err != nil {
+			return err
+		}
+		started = append(started, StartTag(n))
+	}
+	// A ping that came before them would be missed, and waited for.
+	if _, err := desk.Await(ctx, started...); err != nil {
+		return err
+	}
+	return m.WaitPing(ctx, minions...)
+}
+
+// StartTag returns the tag of the event that a minion fires once it takes jobs.
+func StartTag(n *fleet.Minion) string { return "salt/minion/" + n.ID + "/start" }

@@ -1,16 +1,16 @@
-// Package site is a small site that repeats state.apply: a real master with
-// gitfs, git_pillar, a gpg pillar value, the mine and a certificate authority
-// reached by peer publish, and twelve simulated minions.
-//
-// The minions speak the real protocol over real sockets. They make the requests
-// of a state run and check every answer, but render and change nothing.
+// Package site is a small site that repeats state.apply: a master with gitfs,
+// git_pillar and a gpg pillar value, and twelve minions that use the mine and have
+// one of their number sign their certificates. Each manages a folder under its root_dir.
 package site
 
 import (
 	"context"
+	"crypto/sha256"
+	"crypto/x509"
+	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
-	"sync"
 	"sync/atomic"
 
 	"github.com/brine/brine/conformance/fleet"
@@ -18,36 +18,32 @@ import (
 )
 
 const (
-	minions     = 12
+	// Size is the number of minions.
+	Size        = 12
 	authorityID = "ca" // the minion that also signs certificates
 )
 
-// A Site is a master, its git remotes and its minions.
+// A Site is a master, its git remotes and its minions. Commit and Current may be
+// called beside Apply.
 type Site struct {
-	Master *fleet.Master
-	// Requests counts what the minions ask of the master.
-	Requests *load.Tally
+	Master  *fleet.Master
+	Minions []*fleet.Minion
 
 	fleet        *fleet.Fleet
 	states, data string // the remotes of gitfs and git_pillar
 	ciphertext   string
 	revision     atomic.Int64 // the latest commit to have been begun
-	authority    *authority
+	authority    *x509.CertPool
 	jobs         load.Jobs
-	minions      []*minion
-	stop         context.CancelFunc
-	serving      sync.WaitGroup
+	hosts        map[string]*host
+	runs         int
 }
 
-// Start makes the remotes, starts the master and signs the minions in. Follow it
-// with Close, unless it fails.
-func Start(ctx context.Context, f *fleet.Fleet, impl fleet.Impl, transport fleet.Transport, requests *load.Tally) (s *Site, err error) {
-	s = &Site{Requests: requests, fleet: f, states: filepath.Join(f.Root, "states"), data: filepath.Join(f.Root, "pillar")}
+// Start makes the remotes and the authority, and starts the daemons. They end with the fleet.
+func Start(ctx context.Context, f *fleet.Fleet, impl fleet.Impl, transport fleet.Transport) (s *Site, err error) {
+	s = &Site{fleet: f, states: filepath.Join(f.Root, "states"), data: filepath.Join(f.Root, "pillar"), hosts: map[string]*host{}}
 	keys := filepath.Join(f.Root, "gpgkeys")
 	if s.ciphertext, err = f.Encrypt(ctx, keys, password); err != nil {
-		return nil, err
-	}
-	if s.authority, err = newAuthority(); err != nil {
 		return nil, err
 	}
 	if err := s.Commit(ctx); err != nil {
@@ -61,58 +57,75 @@ func Start(ctx context.Context, f *fleet.Fleet, impl fleet.Impl, transport fleet
 		"ext_pillar":                 []fleet.Config{{"git": []string{"master file://" + s.data}}},
 		"git_pillar_update_interval": 2,
 		"gpg_keydir":                 keys,
-		"peer":                       fleet.Config{".*": []string{signFunction}},
+		"peer":                       fleet.Config{".*": []string{"x509.sign_remote_certificate"}},
 	})
 	if err != nil {
 		return nil, err
 	}
-	if err := fleet.WriteFile(filepath.Join(s.Master.FileRoot, rootFile), motd); err != nil {
+	if err := errors.Join(fleet.WriteFile(filepath.Join(s.Master.FileRoot, "motd"), motd), s.addMinions()); err != nil {
 		return nil, err
 	}
-	if _, err := load.Start(ctx, s.Master); err != nil {
+	if err := load.Launch(ctx, s.Master, s.Minions...); err != nil {
 		return nil, err
 	}
-	if err := s.startMinions(ctx); err != nil {
-		s.Close()
-		return nil, err
-	}
-	return s, nil
+	return s, s.prepare(ctx)
 }
 
-func (s *Site) startMinions(ctx context.Context) error {
-	s.jobs = load.Jobs{Master: s.Master, Minions: []string{authorityID}}
-	for n := 1; n < minions; n++ {
-		s.jobs.Minions = append(s.jobs.Minions, fmt.Sprintf("web%02d", n))
-	}
-	ctx, s.stop = context.WithCancel(ctx)
-	for _, id := range s.jobs.Minions {
-		m, err := connect(ctx, s, id)
-		if err != nil {
-			return fmt.Errorf("%s: %w", id, err)
+func (s *Site) addMinions() error {
+	s.jobs.Master = s.Master
+	for i := range Size {
+		id := fmt.Sprintf("web%02d", i)
+		if i == 0 {
+			id = authorityID
 		}
-		s.minions = append(s.minions, m)
-		s.serving.Go(func() { m.serve(ctx) })
+		n, err := s.Master.Minion(s.Master.Impl(), id, nil)
+		if err != nil {
+			return err
+		}
+		s.Minions, s.jobs.Minions = append(s.Minions, n), append(s.jobs.Minions, id)
+		s.hosts[id] = &host{Minion: n, site: s, sums: map[string][sha256.Size]byte{}, revisions: map[string]int64{}}
 	}
-	return s.Master.Wait(ctx, "the minions to answer", s.jobs.Ping)
+	ca := s.hosts[authorityID]
+	return ca.Configure(fleet.Config{"x509_signing_policies": fleet.Config{"site": fleet.Config{
+		"minions": "*", "days_valid": 1,
+		"signing_private_key": filepath.Join(ca.Dir, "ca.key"), "signing_cert": filepath.Join(ca.Dir, "ca.crt"),
+	}}})
 }
 
-// Close stops the minions. The rest ends with the fleet.
-func (s *Site) Close() {
-	s.stop()
-	s.serving.Wait()
+// prepare fills the mine, and has the authority make its key and certificate.
+func (s *Site) prepare(ctx context.Context) error {
+	desk, err := load.OpenDesk(ctx, s.Master)
+	if err != nil {
+		return err
+	}
+	defer desk.Close()
+	for id := range s.hosts {
+		if err := desk.Expect(ctx, true, id, "mine.send", "run", load.Keywords("mine_function", "test.echo", "text", id+" 0")); err != nil {
+			return err
+		}
+	}
+	ret, err := desk.Run(ctx, authorityID, "state.apply", "authority")
+	if err != nil {
+		return err
+	}
+	text, err := os.ReadFile(filepath.Join(s.hosts[authorityID].Dir, "ca.crt"))
+	if s.authority = x509.NewCertPool(); !s.authority.AppendCertsFromPEM(text) {
+		return errors.Join(fmt.Errorf("the authority has no certificate: %v", ret), err)
+	}
+	return nil
 }
 
-// Apply runs salt '*' state.apply, and counts each minion's run.
+// Apply runs salt '*' state.apply, and checks and counts each minion's run.
 func (s *Site) Apply(ctx context.Context, runs *load.Tally) {
-	runs.Add(minions, 0)
-	runs.Fault(s.jobs.Salt(ctx, 0, func(_ string, ret any) bool {
-		states, _ := ret.(map[string]any)
-		ok := len(states) == statesInRun
-		if ok {
+	s.runs++
+	runs.Add(Size, 0)
+	runs.Fault(s.jobs.Each(ctx, func(id string, ret any) error {
+		err := s.hosts[id].check(ret)
+		if err == nil {
 			runs.Add(0, 1)
 		}
-		return ok
-	}, "state.apply"))
+		return err
+	}, "state.apply", fmt.Sprintf("pillar={run: %d}", s.runs)))
 }
 
 // Commit lands the next revision in both remotes.
@@ -128,9 +141,9 @@ func (s *Site) Commit(ctx context.Context) error {
 
 // Current fails unless every minion's last run had the latest commits.
 func (s *Site) Current() error {
-	for _, m := range s.minions {
-		if has, latest := m.applied.Load(), s.revision.Load(); has != latest {
-			return fmt.Errorf("%s has revision %d, not %d", m.id, has, latest)
+	for id, h := range s.hosts {
+		if has, latest := h.applied.Load(), s.revision.Load(); has != latest {
+			return fmt.Errorf("%s has revision %d, not %d", id, has, latest)
 		}
 	}
 	return nil

@@ -11,17 +11,24 @@ import (
 
 func TestMain(m *testing.M) { leakcheck.Main(m) }
 
-func TestEveryMinionAppliesOnce(t *testing.T) {
-	requests, runs := load.NewTally("requests"), load.NewTally("runs")
-	s, err := Start(t.Context(), fleettest.New(t).Fleet, fleettest.Impl(t, fleet.Brine), fleet.ZeroMQ, requests)
+func TestEveryMinionAppliesAndAWrongFileIsNoticed(t *testing.T) {
+	s, err := Start(t.Context(), fleettest.New(t).Fleet, fleettest.Impl(t, fleet.Brine), fleet.ZeroMQ)
 	fleettest.Check(t, err)
+	runs := load.NewTally("runs")
 	s.Apply(t.Context(), runs)
-	s.Close()
-	fleettest.Check(t, s.Current())
-	if w := runs.Work(); w.Done != minions || w.Fault != "" {
-		t.Errorf("runs: %+v", w)
+	s.Apply(t.Context(), runs)
+	if w := runs.Work(); w.Done != 2*Size || w.Fault != "" {
+		t.Fatalf("runs: %+v", w)
 	}
-	if w := requests.Work(); w.Done == 0 || w.Done != w.Begun {
-		t.Errorf("requests: %+v", w)
+	fleettest.Check(t, s.Current())
+
+	h := s.hosts["web01"]
+	for name, content := range map[string]string{
+		"role0/moving": gitFiles["role0/moving"].at(2), "role0/steady": "", "settings": settingsOf("web02").at(1),
+		"peers": "ca 2\nweb01 1\n", "certificate": "",
+	} {
+		if h.checkContent(name, content, false) == nil {
+			t.Errorf("%s passed with %.50q", name, content)
+		}
 	}
 }

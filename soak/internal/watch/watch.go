@@ -14,6 +14,8 @@ const (
 	// A long load is sampled less often than maxRate, to keep to maxSamples.
 	maxRate    = 250 * time.Millisecond
 	maxSamples = 2000
+	// A sample reads all of /proc, so many subjects are sampled less often too.
+	perSubject = 50 * time.Millisecond
 	// The baseline is the least of several samples, which leaves out periodic
 	// work such as a git fetch.
 	idleSamples = 5
@@ -57,7 +59,7 @@ func Idle(ctx context.Context, subjects ...Subject) (*Watch, error) {
 // During samples until done is closed, which is expected after about length. It
 // calls each after every round, and fails if a subject ends.
 func (w *Watch) During(ctx context.Context, length time.Duration, done <-chan struct{}, each func(elapsed time.Duration)) error {
-	tick := time.NewTicker(max(maxRate, length/maxSamples))
+	tick := time.NewTicker(max(maxRate, length/maxSamples, perSubject*time.Duration(len(w.subjects))))
 	defer tick.Stop()
 	for began, last := time.Now(), false; !last; {
 		select {

@@ -1,0 +1,97 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/brine/brine/conformance/fleet"
+	"github.com/brine/brine/soak/internal/load"
+	"github.com/brine/brine/soak/internal/verdict"
+)
+
+var failedConnects = scenario{
+	name: "failed-connects", waits: true,
+	about: `A minion that may open 256 files has no master: its connections are refused, or
+reset or dropped in sign-in, 1,000 times at full length. Then the master
+starts, and the minion must answer unaided. Its waits between tries are cut short.`,
+	run: runFailedConnects,
+}
+
+// mostRestarts bounds the dead connections, which the proxies must all keep open.
+const mostRestarts = 500
+
+var deadConnections = scenario{
+	name: "dead-connections", waits: true,
+	about: `A minion's link goes silent and the minion is killed and started again, up to 500
+times. The master never sees those connections close, and must find them dead.`,
+	run: runDeadConnections,
+}
+
+func runFailedConnects(ctx context.Context, r *rig) error {
+	const longestWait, authTimeout, batch = 50 * time.Millisecond, 100 * time.Millisecond, 14
+	master, minion, err := r.pair(fleet.Config{"recon_default": longestWait.Milliseconds(), "recon_max": longestWait.Milliseconds(), "auth_timeout": authTimeout.Seconds()})
+	if err != nil {
+		return err
+	}
+	minion.Wrap("prlimit", "--nofile=256", "--")
+	if err := minion.Start(); err != nil {
+		return err
+	}
+	if err := minion.WaitLog(ctx, "refused"); err != nil {
+		return err
+	}
+	r.watch("minion", minion.Daemon, minionLimits)
+	reset, dropped := r.tally("sign-ins reset"), r.tally("sign-ins dropped")
+	back := r.tally("minions that answered the master")
+	outage, rounds := load.Outage{Master: master}, max(r.scale(24), 1) // each has three batches
+	return r.measure(ctx, func(ctx context.Context, _ time.Time) {
+		load.Times(ctx, rounds, time.Now(), r.pace(rounds), func(ctx context.Context, _ int) {
+			// Nothing outside the minion sees a refusal, so those get their time instead of a count.
+			load.SleepUntil(ctx, time.Now().Add(batch*longestWait))
+			reset.CountMany(batch, outage.Reset(ctx, batch))
+			// A minion waits twice as long after each timeout, so every other silence outlasts its wait.
+			dropped.CountMany(batch, outage.Drop(ctx, batch, authTimeout*3/2))
+		})
+		back.Count(errors.Join(load.Launch(ctx, master), master.WaitPing(ctx, minion)))
+		// The baseline is that of a minion without a master.
+		back.Fault(master.Stop(ctx))
+	})
+}
+
+func runDeadConnections(ctx context.Context, r *rig) error {
+	master, minion, err := r.pair(nil)
+	if err != nil {
+		return err
+	}
+	publish, requests, err := minion.Via(master)
+	if err == nil {
+		err = load.Launch(ctx, master, minion)
+	}
+	if err != nil {
+		return err
+	}
+	r.watch("master", master.Daemon, verdict.Limits{Peak: masterLimits.Peak, Files: storeFiles})
+	restarts := r.tally("restarts that were answered")
+	return r.measure(ctx, atDesk(master, restarts, func(ctx context.Context, desk *load.Desk) {
+		load.Times(ctx, min(r.scale(mostRestarts), mostRestarts), time.Now(), 0, func(ctx context.Context, _ int) {
+			publish.Strand()
+			// Only keepalives judge a request connection on TCP, and a proxy's kernel answers those.
+			if r.transport == fleet.ZeroMQ {
+				requests.Strand()
+			}
+			restarts.Count(restart(ctx, desk, minion))
+		})
+	}))
+}
+
+func restart(ctx context.Context, desk *load.Desk, minion *fleet.Minion) error {
+	if err := errors.Join(minion.Kill(ctx), minion.Start()); err != nil {
+		return err
+	}
+	if _, err := desk.Await(ctx, load.StartTag(minion)); err != nil {
+		return fmt.Errorf("after a restart: %w", err)
+	}
+	return desk.Expect(ctx, true, minion.ID, "test.ping")
+}
