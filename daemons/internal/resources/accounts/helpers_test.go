@@ -24,7 +24,7 @@ func newMachine(t *testing.T) machine {
 		t.Fatal(err)
 	}
 	m := machine{statetest.New(t, Functions(), States()), t, me.Username}
-	t.Setenv("PATH", m.Dir+"/bin:"+os.Getenv("PATH"))
+	m.Isolate(m.Dir+"/bin", "cat")
 	for _, name := range strings.Fields("useradd luseradd usermod userdel groupadd groupmod groupdel gpasswd passwd chage ssh-keyscan") {
 		m.program(name, "")
 	}
@@ -35,9 +35,7 @@ func newMachine(t *testing.T) machine {
 
 // program makes a stand-in that runs script in Dir, and logs its call in the file calls.
 func (m machine) program(name, script string) {
-	path := filepath.Join(m.Dir, "bin", name)
-	m.Write(path, "#!/bin/sh\ncd "+m.Dir+"\necho "+name+" \"$@\" >>calls\n"+script)
-	m.check(os.Chmod(path, 0o755))
+	m.Script(filepath.Join(m.Dir, "bin", name), "cd "+m.Dir+"\necho "+name+" \"$@\" >>calls\n"+script)
 }
 
 func (m machine) check(err error) {

@@ -3,6 +3,7 @@ package packages
 import (
 	"context"
 	"os"
+	"os/exec"
 	"strings"
 	"syscall"
 	"testing"
@@ -191,8 +192,12 @@ func TestDebconfKeepsPasswordsAndLinesApart(t *testing.T) {
 }
 
 func TestAlternatives(t *testing.T) {
+	tool, err := exec.LookPath("update-alternatives")
+	if err != nil {
+		t.Fatal(err)
+	}
 	r := debian(t, "")
-	r.program("update-alternatives", `PATH=${PATH#*:} exec env -u DPKG_ROOT update-alternatives --altdir "$ROOT/etc/alternatives" `+
+	r.program("update-alternatives", `unset DPKG_ROOT; exec `+tool+` --altdir "$ROOT/etc/alternatives" `+
 		`--admindir "$ROOT/var/lib/dpkg/alternatives" --log "$ROOT/log" "$@"`)
 	for _, path := range []string{"etc/alternatives/README", "var/lib/dpkg/alternatives/.keep", "vi", "vim"} {
 		r.put(path, "")

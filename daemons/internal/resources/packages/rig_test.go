@@ -25,10 +25,9 @@ func newRig(t *testing.T, family, arch string) rig {
 	r := rig{statetest.New(t, root.functions(), root.states()), t, root}
 	r.Dir = string(root)
 	r.Grains.Update(value.NewMap("os_family", family, "os", family, "osarch", arch))
-	t.Setenv("PATH", root.path("bin")+":"+os.Getenv("PATH"))
+	r.Isolate(root.path("bin"), "cat", "tr", "gpg")
 	t.Setenv("ROOT", string(root))
-	// Nothing may reach the real ones.
-	for _, name := range strings.Fields("apt-get apt-cache apt-mark apt-key apt-add-repository dnf5 rpm systemd-run debconf-set-selections update-alternatives") {
+	for _, name := range strings.Fields("apt-get apt-cache apt-mark apt-key apt-add-repository dnf5 rpm systemd-run debconf-set-selections") {
 		r.program(name, "")
 	}
 	return r
@@ -45,10 +44,7 @@ func debian(t *testing.T, status string) rig {
 
 // program makes a stand-in that logs its arguments, and runs in the root.
 func (r rig) program(name, script string) {
-	r.put("bin/"+name, "#!/bin/sh\ncd \"$ROOT\"\nprintf '%s\\n' \"$*\" | tr -d '\\n' >>"+name+".calls\necho >>"+name+".calls\n"+script+"\n")
-	if err := os.Chmod(r.root.path("bin", name), 0o755); err != nil {
-		r.t.Fatal(err)
-	}
+	r.Script(r.root.path("bin", name), "cd \"$ROOT\"\nprintf '%s\\n' \"$*\" | tr -d '\\n' >>"+name+".calls\necho >>"+name+".calls\n"+script)
 }
 
 func (r rig) put(path, content string) { r.Write(r.root.path(path), content) }
@@ -93,4 +89,9 @@ func (r rig) oneRun() func(fun, args string) state.Result {
 		c := &state.Call{Env: env, States: r.States, Low: r.Args(args)}
 		return c.Run(r.t.Context(), fun, c.Low)
 	}
+}
+
+func TestAToolWithoutAStandInIsNotRun(t *testing.T) {
+	r := newRig(t, "Debian", "amd64")
+	r.check(r.Test("pkg.installed", "{name: dpkg}"), state.Failed, "executable file not found")
 }

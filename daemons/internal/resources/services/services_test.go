@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -52,14 +51,7 @@ type rig struct {
 func newRig(t *testing.T) rig {
 	root := host(t.TempDir())
 	r := rig{statetest.New(t, root.functions(), root.states()), t, root}
-	for _, name := range []string{"rm", "ln"} {
-		path, err := exec.LookPath(name)
-		if err != nil {
-			t.Fatal(err)
-		}
-		r.program("bin/"+name, "exec "+path+` "$@"`)
-	}
-	t.Setenv("PATH", root.path("bin"))
+	r.Isolate(root.path("bin"), "rm", "ln")
 	t.Setenv("ROOT", string(root))
 	return r
 }
@@ -73,12 +65,7 @@ func withSystemd(t *testing.T, files ...string) rig {
 	return r
 }
 
-func (r rig) program(path, script string) {
-	r.Write(r.root.path(path), "#!/bin/sh\n"+script+"\n")
-	if err := os.Chmod(r.root.path(path), 0o755); err != nil {
-		r.t.Fatal(err)
-	}
-}
+func (r rig) program(path, script string) { r.Script(r.root.path(path), script) }
 
 // called checks the changing commands since it last did.
 func (r rig) called(want ...string) {
@@ -137,8 +124,10 @@ func TestMinionDoesNotWaitForItsOwnRestart(t *testing.T) {
 		t.Fatal(ok, err)
 	}
 	r.called("restart salt-minion.service --no-block")
+}
 
-	r = newRig(t)
+func TestMinionDoesNotWaitForItsOwnInitScript(t *testing.T) {
+	r := newRig(t)
 	if err := syscall.Mkfifo(r.root.path("gate"), 0o600); err != nil {
 		t.Fatal(err)
 	}

@@ -22,7 +22,7 @@ func newMachine(t *testing.T, files ...string) machine {
 	h := host(t.TempDir())
 	m := machine{statetest.New(t, h.functions(), h.states()), h, t}
 	m.Grains.Set("os_family", "Debian")
-	t.Setenv("PATH", h.at("/bin"))
+	m.Isolate(h.at("/bin"))
 	for _, program := range strings.Fields("modprobe rmmod swapon swapoff mount umount blkid timedatectl localectl locale-gen") {
 		m.program(program, "")
 	}
@@ -34,10 +34,7 @@ func newMachine(t *testing.T, files ...string) machine {
 
 // program makes a stand-in that runs script in the scratch root, and logs its call in /calls.
 func (m machine) program(name, script string) {
-	m.Write(m.at("/bin/"+name), "#!/bin/sh\ncd "+m.at("/")+"\necho "+name+" \"$@\" >>calls\n"+script)
-	if err := os.Chmod(m.at("/bin/"+name), 0o755); err != nil {
-		m.t.Fatal(err)
-	}
+	m.Script(m.at("/bin/"+name), "cd "+m.at("/")+"\necho "+name+" \"$@\" >>calls\n"+script)
 }
 
 func (m machine) has(path, want string) {
