@@ -205,6 +205,9 @@ func (h host) deviceStep(ctx context.Context, env *modules.Env, a mountedArgs, m
 			return idle("An umount will not be forced because device matched device_name_regex: " + current), err
 		}
 	}
+	if strings.HasPrefix(a.Device, "/dev/") && !exists(h.at(a.Device)) {
+		return step{}, module.Failf("Unable to find device %s", a.Device)
+	}
 	fresh := freshMount(env, a.spec())
 	return step{
 		foreseen: "An umount would have been forced because devices do not match.  Watched: " + a.Device, done: fresh.done,

@@ -192,3 +192,13 @@ func TestLocalesAreGeneratedAndSet(t *testing.T) {
 	m.Converge("locale.system", "{name: C.UTF-8}")
 	m.has(localeConf, "LANG=C.UTF-8\nLC_TIME=C\n")
 }
+
+func TestNothingIsUnmountedForAMissingDevice(t *testing.T) {
+	m := newMachine(t, "/etc/fstab", "", "/proc/self/mountinfo", "1 0 8:1 / /data rw - ext4 /dev/test1 rw\n")
+	m.fails("mount.mounted", "{name: /data, device: /dev/test2, fstype: ext4}", "Unable to find device /dev/test2")
+	m.has("/calls", "")
+	m.Write(m.at("/dev/test2"), "")
+	if r := m.Test("mount.mounted", "{name: /data, device: /dev/test2, fstype: ext4}"); r.Outcome != state.Pending {
+		t.Error(r.Comment)
+	}
+}
