@@ -176,17 +176,20 @@ func planNoAuthKey(ctx context.Context, c *state.Call, a authArgs) (state.Plan, 
 
 type manageArgs struct {
 	authArgs
-	Keys []string `salt:"ssh_keys,required" doc:"All the keys that the file may have, besides those in source."`
+	Keys module.Opt[[]string] `salt:"ssh_keys,required" doc:"All the keys that the file may have, besides those in source."`
 	state.Lenient
 }
 
 func (a manageArgs) allKeys(ctx context.Context, c *state.Call) (keys []authKey, err error) {
+	if !a.Keys.Set { // as when a template's loop had nothing to give
+		return nil, module.Invalidf("ssh_keys must be a list, not None; [] removes every key")
+	}
 	if a.Source != "" {
 		if keys, err = fetchKeys(ctx, c.Env, a.Source, c.Saltenv(), a.Options); err != nil {
 			return nil, err
 		}
 	}
-	for _, text := range a.Keys {
+	for _, text := range a.Keys.Value {
 		k, err := a.parse(text)
 		if err != nil {
 			return nil, err

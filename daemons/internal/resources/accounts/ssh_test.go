@@ -86,3 +86,12 @@ func TestKnownHostsAreHashedAndPinned(t *testing.T) {
 	m.has("hosts", kept+"b.example ssh-ed25519 BBBB\n")
 	m.fails("ssh_known_hosts.present", "{name: -f/etc/hosts, config: $DIR/hosts}", "one plain word")
 }
+
+func TestOnlyAnEmptyListRemovesEveryKey(t *testing.T) {
+	m := newMachine(t)
+	m.Write(m.Dir+"/keys", "ssh-rsa AAAA a\n")
+	m.fails("ssh_auth.manage", m.mine("config: $DIR/keys, name: all, ssh_keys: null"), "must be a list")
+	m.has("keys", "ssh-rsa AAAA a\n")
+	m.Converge("ssh_auth.manage", m.mine("config: $DIR/keys, name: all, ssh_keys: []"))
+	m.has("keys", "")
+}
