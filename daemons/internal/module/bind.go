@@ -87,6 +87,9 @@ func (s *Signature) store(dst reflect.Value, p *Param, in slot) error {
 		}
 		return nil
 	}
+	if p.orFalse && in.v == false {
+		in.v = nil
+	}
 	field := dst.FieldByIndex(p.field)
 	if in.v == nil && p.Required && field.Kind() == reflect.String {
 		return Errorf(BadArguments, "%s() argument '%s' %w", s.name, p.Name, mismatch("a string", nil))

@@ -12,6 +12,7 @@
 //
 //	required     the caller must give it
 //	keyword      it can only be given by name
+//	orfalse      False counts as None, as templates often write it for "not set"
 //	unsupported  Salt has it and Brine does not: it keeps its position, and
 //	             any value but None or its default is refused; name the field _
 //	varargs      a []any that takes *args

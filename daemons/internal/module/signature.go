@@ -19,7 +19,8 @@ type Param struct {
 	Keyword     bool // given by name only
 	Unsupported bool
 
-	field []int
+	field   []int
+	orFalse bool
 }
 
 // Signature is what a function accepts.
@@ -62,6 +63,8 @@ func (s *Signature) addField(f reflect.StructField, path []int) error {
 			p.Required = true
 		case option == "keyword":
 			p.Keyword = true
+		case option == "orfalse":
+			p.orFalse = true
 		case option == "unsupported":
 			p.Unsupported = true
 		case option == "varargs" && f.Type == reflect.TypeFor[[]any]():

@@ -17,8 +17,8 @@ import (
 // keyParts is what goes on a line besides the key.
 type keyParts struct {
 	Enc     string   `salt:"enc" default:"ssh-rsa" doc:"The type of the key."`
-	Comment string   `salt:"comment" default:"" doc:"The comment after the key."`
-	Options []string `salt:"options" doc:"The options before the key."`
+	Comment string   `salt:"comment,orfalse" default:"" doc:"The comment after the key."`
+	Options []string `salt:"options,orfalse" doc:"The options before the key."`
 }
 
 func (p keyParts) with(key string) authKey {
@@ -45,7 +45,7 @@ type authArgs struct {
 	Name string `salt:"name,required" doc:"The key, alone or as a whole line of the file."`
 	keysOf
 	keyParts
-	Source string `salt:"source" default:"" doc:"A file of keys to use instead of name."`
+	Source string `salt:"source,orfalse" default:"" doc:"A file of keys to use instead of name."`
 }
 
 // keys returns the keys that are meant, and what the result calls them.

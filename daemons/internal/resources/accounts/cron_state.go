@@ -61,7 +61,7 @@ type namedJob struct {
 	Name string `salt:"name,required" doc:"The command."`
 	cronOwner
 	ID      any    `salt:"identifier" default:"false" doc:"What the job is known by, so that its command can change; by default the command."`
-	Special string `salt:"special" doc:"A schedule such as @daily, instead of the five fields."`
+	Special string `salt:"special,orfalse" doc:"A schedule such as @daily, instead of the five fields."`
 }
 
 func (a namedJob) identity() (cmd, id string) {

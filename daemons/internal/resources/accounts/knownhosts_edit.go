@@ -95,7 +95,7 @@ func hostAndPort(host string, port int) string {
 
 // scanArgs say how to ask a server for its keys.
 type scanArgs struct {
-	Enc      string `salt:"enc" doc:"The type of the key."`
+	Enc      string `salt:"enc,orfalse" doc:"The type of the key."`
 	Port     int    `salt:"port" doc:"The server's port; by default 22."`
 	Hash     bool   `salt:"hash_known_hosts" default:"true" doc:"Hide the names of hosts."`
 	Timeout  int    `salt:"timeout" default:"5" doc:"Seconds to wait for the server."`
@@ -135,8 +135,8 @@ func (a scanArgs) scan(ctx context.Context, env *modules.Env, host string) ([]ho
 // wantedHost describes a host's entries, apart from its name.
 type wantedHost struct {
 	hostsOf
-	Fingerprint string `salt:"fingerprint" doc:"The fingerprint, in hex with colons, that the server's key must have."`
-	Key         string `salt:"key" doc:"The key; by default the server is asked."`
+	Fingerprint string `salt:"fingerprint,orfalse" doc:"The fingerprint, in hex with colons, that the server's key must have."`
+	Key         string `salt:"key,orfalse" doc:"The key; by default the server is asked."`
 	scanArgs
 }
 

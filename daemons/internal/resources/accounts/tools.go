@@ -115,7 +115,7 @@ func checkField(what, text string) error {
 	return nil
 }
 
-// number is an integer argument for which the empty string means None.
+// number is an integer argument for which the empty string and False mean None.
 type number struct {
 	n   int
 	set bool
@@ -123,7 +123,7 @@ type number struct {
 
 // Coerce implements module.Coercer.
 func (n *number) Coerce(v any) error {
-	if v == "" {
+	if v == "" || v == false {
 		v = nil
 	}
 	var opt module.Opt[int]

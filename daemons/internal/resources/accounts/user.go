@@ -53,10 +53,10 @@ func (t tools) existingUser(name string) (*passwd.User, error) {
 type addUserArgs struct {
 	Name       string    `salt:"name,required" doc:"The user's name."`
 	UID        number    `salt:"uid" doc:"The user's ID."`
-	GID        string    `salt:"gid" doc:"The name or ID of the primary group."`
+	GID        string    `salt:"gid,orfalse" doc:"The name or ID of the primary group."`
 	Groups     commaList `salt:"groups" doc:"Further groups."`
-	Home       string    `salt:"home" doc:"The home folder."`
-	Shell      string    `salt:"shell" doc:"The login shell."`
+	Home       string    `salt:"home,orfalse" doc:"The home folder."`
+	Shell      string    `salt:"shell,orfalse" doc:"The login shell."`
 	Unique     bool      `salt:"unique" default:"true" doc:"Refuse an ID that another user has."`
 	System     bool      `salt:"system" default:"false" doc:"Make a system account."`
 	Fullname   string    `salt:"fullname" doc:"The full name."`

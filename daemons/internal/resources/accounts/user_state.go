@@ -17,19 +17,19 @@ import (
 type userPresentArgs struct {
 	userArg
 	UID             number               `salt:"uid" doc:"The user's ID."`
-	GID             string               `salt:"gid" doc:"The name or ID of the primary group."`
+	GID             string               `salt:"gid,orfalse" doc:"The name or ID of the primary group."`
 	Usergroup       module.Opt[bool]     `salt:"usergroup" doc:"Whether to make a group of the same name; by default login.defs decides."`
 	Groups          module.Opt[[]string] `salt:"groups" doc:"Further groups, which must exist."`
-	OptionalGroups  []string             `salt:"optional_groups" doc:"Further groups, if they exist."`
+	OptionalGroups  []string             `salt:"optional_groups,orfalse" doc:"Further groups, if they exist."`
 	RemoveGroups    bool                 `salt:"remove_groups" default:"true" doc:"Take the user out of groups that are not listed."`
-	Home            string               `salt:"home" doc:"The home folder."`
+	Home            string               `salt:"home,orfalse" doc:"The home folder."`
 	Createhome      bool                 `salt:"createhome" default:"true" doc:"Make the home folder if it is missing."`
 	PersistHome     bool                 `salt:"persist_home" default:"false" doc:"Move the old home folder when home changes."`
-	Password        string               `salt:"password" doc:"The password's hash."`
+	Password        string               `salt:"password,orfalse" doc:"The password's hash."`
 	HashPassword    bool                 `salt:"hash_password" default:"false" doc:"The password is in the clear, and is to be hashed."`
 	EnforcePassword bool                 `salt:"enforce_password" default:"true" doc:"Replace a password that the user has changed."`
 	EmptyPassword   bool                 `salt:"empty_password" default:"false" doc:"Let the user log in without a password."`
-	Shell           string               `salt:"shell" doc:"The login shell."`
+	Shell           string               `salt:"shell,orfalse" doc:"The login shell."`
 	Unique          bool                 `salt:"unique" default:"true" doc:"Refuse an ID that another user has."`
 	System          bool                 `salt:"system" default:"false" doc:"Make a new user a system account."`
 	Fullname        module.Opt[string]   `salt:"fullname" doc:"The full name."`

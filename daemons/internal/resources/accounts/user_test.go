@@ -76,3 +76,13 @@ func TestALockedPasswordSettles(t *testing.T) {
 		}
 	}
 }
+
+func TestFalseLeavesAnAccountAlone(t *testing.T) {
+	m := newMachine(t)
+	const unset = "password: false, shell: false, home: false, uid: false, gid: false, maxdays: false, createhome: false"
+	if r := m.Apply("user.present", "{name: nobody, "+unset+"}"); !strings.Contains(r.Comment, "up to date") {
+		t.Error(r.Comment)
+	}
+	m.Apply("group.present", "{name: no-such-group, gid: false}")
+	m.has("calls", "groupadd no-such-group\n")
+}

@@ -42,10 +42,10 @@ func (k *keyIDs) Coerce(v any) error {
 
 // keyArgs say where the key that signs an apt repository comes from.
 type keyArgs struct {
-	KeyURL           string `salt:"key_url" doc:"apt: the URL or path of the signing key."`
-	KeyText          string `salt:"key_text" doc:"apt: the signing key itself, armoured."`
-	Keyid            keyIDs `salt:"keyid" doc:"apt: the fingerprints of keys to get from keyserver."`
-	Keyserver        string `salt:"keyserver" doc:"apt: a host, or an hkp://, hkps:// or http(s):// URL."`
+	KeyURL           string `salt:"key_url,orfalse" doc:"apt: the URL or path of the signing key."`
+	KeyText          string `salt:"key_text,orfalse" doc:"apt: the signing key itself, armoured."`
+	Keyid            keyIDs `salt:"keyid,orfalse" doc:"apt: the fingerprints of keys to get from keyserver."`
+	Keyserver        string `salt:"keyserver,orfalse" doc:"apt: a host, or an hkp://, hkps:// or http(s):// URL."`
 	Aptkey           bool   `salt:"aptkey" default:"true" doc:"apt: add the key with apt-key, if there is one, unless the file that signed-by names is missing."`
 	AllowInsecureKey bool   `salt:"allow_insecure_key" default:"true" doc:"apt: accept an http:// key_url."`
 	Saltenv          string `salt:"saltenv" doc:"The environment of a salt:// key_url."`

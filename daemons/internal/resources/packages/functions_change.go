@@ -10,7 +10,7 @@ import (
 type someNames struct {
 	Name    string `salt:"name" doc:"A package, or several with commas between them."`
 	Pkgs    pairs  `salt:"pkgs" doc:"Packages, each a name or a dictionary of a name and its version."`
-	Version string `salt:"version" doc:"For name: a version, a glob, or conditions such as '>=1.2, <2'."`
+	Version string `salt:"version,orfalse" doc:"For name: a version, a glob, or conditions such as '>=1.2, <2'."`
 }
 
 type namesOrFiles struct {

@@ -215,3 +215,12 @@ func TestAlternatives(t *testing.T) {
 	r.check(r.Apply("alternatives.auto", "{name: --all}"), state.Failed, "is not the name")
 	r.check(r.Apply("alternatives.set", "{name: ed, path: --force}"), state.Failed, "not an absolute path")
 }
+
+func TestFalseIsNoVersionOrRelease(t *testing.T) {
+	r := debian(t, hasVim)
+	r.program("apt-get", installsLast)
+	r.check(r.Apply("pkg.installed", "{name: vim, version: false}"), state.Succeeded, "already installed")
+	r.check(r.Apply("pkg.installed", "{name: all, pkgs: [vim: false]}"), state.Succeeded, "already installed")
+	r.Apply("pkg.installed", "{name: a, fromrepo: false, refresh: false}")
+	r.called("apt-get", "--force-confdef install -- a")
+}

@@ -46,7 +46,7 @@ func (m *manager) afterRefresh(ctx context.Context, c *state.Call, refresh bool,
 // packageNames is how a state names its packages.
 type packageNames struct {
 	Name    string `salt:"name,required" doc:"The package, unless pkgs or sources is given."`
-	Version string `salt:"version" doc:"A version, a glob, or conditions such as '>=1.2, <2'."`
+	Version string `salt:"version,orfalse" doc:"A version, a glob, or conditions such as '>=1.2, <2'."`
 	Pkgs    pairs  `salt:"pkgs" doc:"Packages, each a name or a dictionary of a name and its version."`
 }
 

@@ -83,10 +83,10 @@ func (v versions) add(name, version string, compare ordering) {
 
 // repoOptions choose repositories. Each provider reads those that it has a use for.
 type repoOptions struct {
-	Fromrepo        string   `salt:"fromrepo" doc:"With apt the release to prefer, and with dnf the only repository to use."`
-	Repo            string   `salt:"repo" doc:"Another name for fromrepo."`
-	Enablerepo      []string `salt:"enablerepo" doc:"dnf: repositories to use although they are disabled."`
-	Disablerepo     []string `salt:"disablerepo" doc:"dnf: repositories to leave out."`
+	Fromrepo        string   `salt:"fromrepo,orfalse" doc:"With apt the release to prefer, and with dnf the only repository to use."`
+	Repo            string   `salt:"repo,orfalse" doc:"Another name for fromrepo."`
+	Enablerepo      []string `salt:"enablerepo,orfalse" doc:"dnf: repositories to use although they are disabled."`
+	Disablerepo     []string `salt:"disablerepo,orfalse" doc:"dnf: repositories to leave out."`
 	Disableexcludes string   `salt:"disableexcludes" doc:"dnf: main, all or a repository, whose excludes do not apply."`
 	Setopt          []string `salt:"setopt" doc:"dnf: settings, as key=value."`
 	CacheValidTime  float64  `salt:"cache_valid_time" default:"0" doc:"apt: skip a refresh if the indexes are younger than this many seconds."`

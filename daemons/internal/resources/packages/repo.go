@@ -56,21 +56,21 @@ type repoRefresh struct {
 }
 
 type repoArgs struct {
-	PPA           string             `salt:"ppa" doc:"Ubuntu: owner/name of a PPA, in place of the name."`
+	PPA           string             `salt:"ppa,orfalse" doc:"Ubuntu: owner/name of a PPA, in place of the name."`
 	Humanname     string             `salt:"humanname" doc:"dnf: the repository's description."`
 	Enabled       module.Opt[flag]   `salt:"enabled" doc:"Whether the repository is used."`
 	Disabled      module.Opt[flag]   `salt:"disabled" doc:"The opposite of enabled."`
 	Comments      []string           `salt:"comments" doc:"Comments to keep with the entry."`
-	File          string             `salt:"file" doc:"apt: the .list or .sources file for a new or changed entry."`
+	File          string             `salt:"file,orfalse" doc:"apt: the .list or .sources file for a new or changed entry."`
 	CleanFile     bool               `salt:"clean_file" default:"false" doc:"apt: leave no other entry in file."`
 	URI           string             `salt:"uri" doc:"apt: replaces the URI in the name."`
-	Dist          string             `salt:"dist" doc:"apt: replaces the suite in the name."`
-	Comps         []string           `salt:"comps" doc:"apt: replaces the components in the name, with commas between them."`
-	Architectures []string           `salt:"architectures" doc:"apt: architectures, with commas between them."`
+	Dist          string             `salt:"dist,orfalse" doc:"apt: replaces the suite in the name."`
+	Comps         []string           `salt:"comps,orfalse" doc:"apt: replaces the components in the name, with commas between them."`
+	Architectures []string           `salt:"architectures,orfalse" doc:"apt: architectures, with commas between them."`
 	Types         []string           `salt:"types" doc:"apt: all the types of a .sources entry."`
 	URIs          []string           `salt:"uris" doc:"apt: all the URIs of a .sources entry."`
 	Suites        []string           `salt:"suites" doc:"apt: all the suites of a .sources entry."`
-	Signedby      string             `salt:"signedby" doc:"apt: the key's file, unless the name has a signed-by option."`
+	Signedby      string             `salt:"signedby,orfalse" doc:"apt: the key's file, unless the name has a signed-by option."`
 	Trusted       module.Opt[string] `salt:"trusted" doc:"apt: use the repository without checking signatures."`
 	keyArgs
 	repoRefresh
@@ -87,7 +87,7 @@ func (r repoArgs) enabled() module.Opt[bool] {
 }
 
 type removalArgs struct {
-	PPA   string `salt:"ppa" doc:"Ubuntu: owner/name of a PPA, in place of the name."`
+	PPA   string `salt:"ppa,orfalse" doc:"Ubuntu: owner/name of a PPA, in place of the name."`
 	Keyid keyIDs `salt:"keyid" doc:"apt: keys to take from apt-key along with the repository."`
 	repoRefresh
 	_ any `salt:"keyid_ppa,unsupported"`

@@ -36,7 +36,9 @@ func (p *pairs) Coerce(v any) (err error) {
 		var val any
 		if m, ok := item.(*value.Map); ok && m.Len() == 1 {
 			item = m.Keys()[0]
-			val = m.Get(item)
+			if val = m.Get(item); val == false { // no version
+				val = nil
+			}
 		}
 		var name, text module.Opt[string]
 		if name.Coerce(item) != nil || text.Coerce(val) != nil || !name.Set {

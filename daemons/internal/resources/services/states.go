@@ -38,7 +38,7 @@ func (c *choice) Coerce(v any) error {
 type stateArgs struct {
 	named
 	Enable      module.Opt[choice] `salt:"enable" doc:"Whether it starts at boot; by default that is left alone."`
-	Sig         string             `salt:"sig" doc:"Without systemd, a regular expression for the service's command line, used in place of its script's status."`
+	Sig         string             `salt:"sig,orfalse" doc:"Without systemd, a regular expression for the service's command line, used in place of its script's status."`
 	InitDelay   module.Opt[any]    `salt:"init_delay" doc:"Seconds to wait after starting or stopping it."`
 	Reload      bool               `salt:"reload" default:"false" doc:"On a watched change, reload instead of restarting."`
 	Force       bool               `salt:"force" default:"false" doc:"With reload, use force-reload."`
