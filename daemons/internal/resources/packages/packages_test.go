@@ -224,3 +224,9 @@ func TestFalseIsNoVersionOrRelease(t *testing.T) {
 	r.Apply("pkg.installed", "{name: a, fromrepo: false, refresh: false}")
 	r.called("apt-get", "--force-confdef install -- a")
 }
+
+func TestWatchChecksThePackagesAgain(t *testing.T) {
+	r := debian(t, hasVim)
+	r.check(r.Apply("pkg.mod_watch", "{name: vim, sfun: latest, watch_flags: false}"), state.Succeeded, "Package vim is already up-to-date")
+	r.check(r.Apply("pkg.mod_watch", "{name: vim, sfun: held}"), state.Failed, "does not work with the watch requisite")
+}

@@ -16,6 +16,7 @@ type latestArgs struct {
 	Name string `salt:"name,required" doc:"The package, unless pkgs is given."`
 	Pkgs pairs  `salt:"pkgs" doc:"Packages."`
 	installOptions
+	WatchFlags bool `salt:"watch_flags" default:"true" doc:"For Gentoo; as in Salt, it has no effect elsewhere."`
 }
 
 func planLatest(ctx context.Context, c *state.Call, m *manager, a latestArgs) (state.Plan, error) {
@@ -222,6 +223,7 @@ func planUptodate(ctx context.Context, c *state.Call, m *manager, a uptodateArgs
 }
 
 type watchArgs struct {
+	nameArgs
 	Sfun string     `salt:"sfun" doc:"The function of the watching state."`
 	Rest *value.Map `salt:"kwargs,kwargs"`
 }
@@ -230,5 +232,6 @@ func planWatch(ctx context.Context, c *state.Call, a watchArgs) (state.Plan, err
 	if !slices.Contains([]string{"installed", "latest", "removed", "purged"}, a.Sfun) {
 		return state.Plan{}, module.Failf("pkg.%s does not work with the watch requisite", a.Sfun)
 	}
+	a.Rest.Set("name", a.Name)
 	return c.Plan(ctx, "pkg."+a.Sfun, a.Rest)
 }
