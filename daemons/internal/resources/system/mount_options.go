@@ -47,6 +47,8 @@ func (r optionRules) shown(opt, fstype string) string {
 		return "proto=" + opt
 	case key == "user" && fstype == "cifs":
 		return "username=" + text
+	case key == "nfsvers":
+		return "vers=" + text
 	case key == "mode":
 		return "mode=" + strings.TrimLeft(text, "0")
 	case key == "size":
@@ -84,12 +86,14 @@ func (r optionRules) unmet(m *mounted, fstype string, wanted, last []string) []s
 	for _, opt := range slices.Concat(m.opts, without(m.superopts, []string{"rw"})) {
 		active = append(active, r.shown(unescape(opt), fstype))
 	}
-	opposites := map[string]string{"exec": "noexec", "suid": "nosuid", "dev": "nodev", "atime": "noatime", "diratime": "nodiratime", "async": "sync"}
+	opposites := map[string]string{"exec": "noexec", "suid": "nosuid", "dev": "nodev", "atime": "noatime", "diratime": "nodiratime", "async": "sync",
+		"strictatime": "relatime", "norelatime": "relatime"}
 	for _, opt := range wanted {
 		shown := r.shown(opt, fstype)
 		key, _, hasValue := strings.Cut(shown, "=")
 		switch {
 		case r.invisible(opt, fstype), slices.Contains(active, shown):
+		case shown == "vers=4" && slices.ContainsFunc(active, func(opt string) bool { return strings.HasPrefix(opt, "vers=4.") }):
 		case opposites[opt] != "" && !slices.Contains(active, opposites[opt]):
 		case hasValue && !hasKey(active, key) && slices.Contains(last, opt): // the kernel leaves out a default value
 		default:

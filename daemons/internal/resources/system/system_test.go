@@ -147,13 +147,15 @@ func TestSharesAreMountedAnewForOtherOptions(t *testing.T) {
 }
 
 func TestOptionsAreComparedAsTheKernelShowsThem(t *testing.T) {
-	m := &mounted{opts: []string{"rw", "noexec"}, superopts: []string{"rw", "size=1024k", "mode=755"}}
+	m := &mounted{opts: []string{"rw", "noexec"}, superopts: []string{"rw", "size=1024k", "mode=755", "vers=4.2"}}
 	for _, c := range [][3]string{
 		{"defaults,size=1M,mode=0755,noexec", "", ""},
 		{"size=2m,ro,exec", "", "exec ro size=2048k"},
 		{"uid=0", "", "uid=0"},
 		{"uid=0", "uid=0", ""},
 		{"defaults", "noexec,nofail", "noexec"},
+		{"vers=4,nfsvers=4.2,strictatime", "", ""},
+		{"vers=4.1,nfsvers=3", "", "vers=3 vers=4.1"},
 	} {
 		if got := (optionRules{}).unmet(m, "tmpfs", strings.Split(c[0], ","), strings.FieldsFunc(c[1], func(r rune) bool { return r == ',' })); strings.Join(got, " ") != c[2] {
 			t.Errorf("%s after %s leaves %v, want %s", c[0], c[1], got, c[2])
