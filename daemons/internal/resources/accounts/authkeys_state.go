@@ -138,6 +138,7 @@ func planAuthKey(ctx context.Context, c *state.Call, a struct {
 }
 
 func planNoAuthKey(ctx context.Context, c *state.Call, a authArgs) (state.Plan, error) {
+	a.keyParts = keyParts{Enc: "ssh-rsa"} // only the key counts, and a flaw in the rest must not keep it authorized
 	label, keys, err := a.keys(ctx, c)
 	if errors.Is(err, fs.ErrNotExist) {
 		return state.Done(a.missing() + ", so no key was removed")
