@@ -7,6 +7,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/brine/brine/framing/value"
@@ -34,8 +35,13 @@ func hashHost(host string, salt []byte) string {
 	return hashedHost + base64.StdEncoding.EncodeToString(salt) + "|" + base64.StdEncoding.EncodeToString(mac.Sum(nil))
 }
 
-// names reports whether the line is for host, as ssh decides that.
-func (h hostKey) names(host string) bool {
+// names reports whether the line is for any of the hosts, which have commas between them.
+func (h hostKey) names(hosts string) bool {
+	return slices.ContainsFunc(strings.Split(hosts, ","), h.matches)
+}
+
+// matches decides as ssh does.
+func (h hostKey) matches(host string) bool {
 	if rest, ok := strings.CutPrefix(h.hosts, hashedHost); ok {
 		encoded, _, _ := strings.Cut(rest, "|")
 		salt, err := base64.StdEncoding.DecodeString(encoded)

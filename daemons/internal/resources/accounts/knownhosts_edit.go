@@ -132,11 +132,22 @@ func (a scanArgs) scan(ctx context.Context, env *modules.Env, host string) ([]ho
 	return nil, nil
 }
 
+// keyText is a key without the line end that a file or a YAML block gives it.
+type keyText string
+
+// Coerce implements module.Coercer.
+func (k *keyText) Coerce(v any) error {
+	var text module.Opt[string]
+	err := text.Coerce(v)
+	*k = keyText(strings.TrimSpace(text.Value))
+	return err
+}
+
 // wantedHost describes a host's entries, apart from its name.
 type wantedHost struct {
 	hostsOf
-	Fingerprint string `salt:"fingerprint,orfalse" doc:"The fingerprint, in hex with colons, that the server's key must have."`
-	Key         string `salt:"key,orfalse" doc:"The key; by default the server is asked."`
+	Fingerprint string  `salt:"fingerprint,orfalse" doc:"The fingerprint, in hex with colons, that the server's key must have."`
+	Key         keyText `salt:"key,orfalse" doc:"The key; by default the server is asked."`
 	scanArgs
 }
 
@@ -144,7 +155,7 @@ type wantedHost struct {
 func (w wantedHost) pinned(keys []hostKey) []hostKey {
 	return slices.DeleteFunc(slices.Clone(keys), func(h hostKey) bool {
 		if w.Key != "" {
-			return h.key != w.Key
+			return h.key != string(w.Key)
 		}
 		sum, _ := fingerprint(h.key, w.HashType) // status has checked the type
 		return w.Fingerprint != "" && !strings.EqualFold(sum, w.Fingerprint)
@@ -185,7 +196,7 @@ func (w wantedHost) offered(ctx context.Context, env *modules.Env, host string) 
 		return nil, module.Failf(`Required argument "enc" if using "key" argument.`)
 	}
 	if w.Key != "" {
-		return []hostKey{{hostAndPort(host, w.Port), w.Enc, w.Key}}, checkHost(host, w.Enc, w.Key)
+		return []hostKey{{hostAndPort(host, w.Port), w.Enc, string(w.Key)}}, checkHost(host, w.Enc, string(w.Key))
 	}
 	keys, err := w.scan(ctx, env, host)
 	if len(keys) == 0 {
@@ -207,7 +218,7 @@ func (w wantedHost) set(ctx context.Context, env *modules.Env, host string) (*va
 		return nil, err
 	}
 	unchanged := value.NewMap("status", "exists", "keys", keyTexts(stored, w.Enc))
-	if status == keyExists && w.Key+w.Fingerprint != "" {
+	if status == keyExists && (w.Key != "" || w.Fingerprint != "") {
 		return unchanged, nil
 	}
 	keys, err := w.offered(ctx, env, host)
@@ -224,7 +235,7 @@ func (w wantedHost) set(ctx context.Context, env *modules.Env, host string) (*va
 	old, _ := describeHostKeys(stored, w.HashType)
 	now, _ := describeHostKeys(keys, w.HashType)
 	if w.Key != "" {
-		entry := value.NewMap("hostname", host, "enc", w.Enc, "key", w.Key)
+		entry := value.NewMap("hostname", host, "enc", w.Enc, "key", string(w.Key))
 		if keys[0].hosts != host {
 			entry.Set("port", w.Port)
 		}

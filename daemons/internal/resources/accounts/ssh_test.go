@@ -95,3 +95,18 @@ func TestOnlyAnEmptyListRemovesEveryKey(t *testing.T) {
 	m.Converge("ssh_auth.manage", m.mine("config: $DIR/keys, name: all, ssh_keys: []"))
 	m.has("keys", "")
 }
+
+func TestKnownHostsSettle(t *testing.T) {
+	m := newMachine(t)
+	for _, hash := range []string{"true", "false"} {
+		m.Converge("ssh_known_hosts.present", `{name: "a.example,192.0.2.1", key: "AAAA\n", enc: ssh-rsa, config: $DIR/`+hash+", hash_known_hosts: "+hash+"}")
+	}
+	m.has("false", "a.example,192.0.2.1 ssh-rsa AAAA\n")
+}
+
+func TestAKeyIsRemovedWhateverGoesWithIt(t *testing.T) {
+	m := newMachine(t)
+	m.Write(m.Dir+"/keys", "ssh-rsa AAAA a\n")
+	m.Converge("ssh_auth.absent", m.mine(`config: $DIR/keys, name: AAAA, enc: unknown, comment: "a\nb", options: [a b]`))
+	m.has("keys", "")
+}
