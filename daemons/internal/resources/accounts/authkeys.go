@@ -149,8 +149,11 @@ type authKeys struct{ text string }
 
 func (a *authKeys) status(want authKey) keyStatus {
 	status := keyNew
-	for _, k := range parseAuthKeys(a.text) {
-		if k.key == want.key {
+	for line := range strings.Lines(a.text) {
+		if !strings.Contains(line, want.key) { // parsing every line for each of many keys is slow
+			continue
+		}
+		if k, ok := parseAuthKey(line); ok && k.key == want.key && validKey(k.key) {
 			if !k.equal(want) {
 				return keyChanged
 			}
