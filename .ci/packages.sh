@@ -16,6 +16,8 @@ need() {
 for group; do
 	case $group in
 	build)
+		need make command -v make
+		need ca-certificates sh -c '! command -v apt-get || test -s /etc/ssl/certs/ca-certificates.crt'
 		need gcc command -v "${CC:-gcc}"
 		need libc6-dev sh -c 'echo "#include <stdlib.h>" | ${CC:-gcc} -E -'
 		need pkg-config command -v pkg-config
