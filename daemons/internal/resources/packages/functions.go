@@ -73,13 +73,13 @@ func onlyOrAll(m *value.Map) any {
 }
 
 type listArgs struct {
-	AsList       flag `salt:"versions_as_list" default:"false" doc:"Give each package's versions as a list."`
-	Removed      flag `salt:"removed" default:"false" doc:"apt: list the packages of which only configuration files remain."`
-	PurgeDesired flag `salt:"purge_desired" default:"false" doc:"apt: list the installed packages that are selected for purging."`
-	_            any  `salt:"attr,unsupported"`
+	AsList       module.Flag `salt:"versions_as_list" default:"false" doc:"Give each package's versions as a list."`
+	Removed      module.Flag `salt:"removed" default:"false" doc:"apt: list the packages of which only configuration files remain."`
+	PurgeDesired module.Flag `salt:"purge_desired" default:"false" doc:"apt: list the installed packages that are selected for purging."`
+	_            any         `salt:"attr,unsupported"`
 }
 
-func (v versions) value(name string, asList flag) any {
+func (v versions) value(name string, asList module.Flag) any {
 	return either[any](bool(asList), v[name], v.text(name))
 }
 
@@ -98,8 +98,8 @@ func listPkgs(ctx context.Context, m *manager, a listArgs) (*value.Map, error) {
 }
 
 type versionArgs struct {
-	Names  []any `salt:"names,varargs" doc:"Packages or globs."`
-	AsList flag  `salt:"versions_as_list,keyword" default:"false" doc:"Give each package's versions as a list."`
+	Names  []any       `salt:"names,varargs" doc:"Packages or globs."`
+	AsList module.Flag `salt:"versions_as_list,keyword" default:"false" doc:"Give each package's versions as a list."`
 }
 
 func version(ctx context.Context, m *manager, a versionArgs) (any, error) {
@@ -138,13 +138,13 @@ func versionCmp(_ context.Context, m *manager, a versionCmpArgs) (int, error) {
 
 // refreshing is for functions that refresh unless they are told not to.
 type refreshing struct {
-	Refresh flag `salt:"refresh" default:"true" doc:"Refresh the indexes first."`
+	Refresh module.Flag `salt:"refresh" default:"true" doc:"Refresh the indexes first."`
 }
 
 type latestVersionArgs struct {
 	Names []any `salt:"names,varargs" doc:"Packages."`
 	refreshing
-	ShowInstalled flag `salt:"show_installed" default:"false" doc:"apt: give the version even if it is installed."`
+	ShowInstalled module.Flag `salt:"show_installed" default:"false" doc:"apt: give the version even if it is installed."`
 	repoOptions
 }
 
@@ -202,7 +202,7 @@ func listUpgrades(ctx context.Context, m *manager, a listUpgradesArgs) (*value.M
 }
 
 type refreshArgs struct {
-	Failhard flag `salt:"failhard" default:"false" doc:"apt: fail if any repository cannot be reached."`
+	Failhard module.Flag `salt:"failhard" default:"false" doc:"apt: fail if any repository cannot be reached."`
 	repoOptions
 }
 

@@ -3,6 +3,7 @@ package packages
 import (
 	"context"
 
+	"github.com/brine/brine/daemons/internal/module"
 	"github.com/brine/brine/framing/value"
 )
 
@@ -22,7 +23,7 @@ func (n namesOrFiles) selection() selection { return selection{n.Name, n.Version
 
 type installArgs struct {
 	namesOrFiles
-	Refresh flag `salt:"refresh" default:"false" doc:"Refresh the indexes first."`
+	Refresh module.Flag `salt:"refresh" default:"false" doc:"Refresh the indexes first."`
 	installation
 	options
 }

@@ -13,10 +13,10 @@ import (
 
 // installOptions are those of the states that install.
 type installOptions struct {
-	Refresh             module.Opt[flag] `salt:"refresh" doc:"Whether to refresh the indexes first; by default once in a run."`
-	Sources             pairs            `salt:"sources,orfalse" doc:"Package files, each a dictionary of a name and a URL or path."`
-	ResolveCapabilities bool             `salt:"resolve_capabilities" default:"false" doc:"Take a virtual package as installed if an installed one provides it."`
-	SkipSuggestions     bool             `salt:"skip_suggestions" default:"false" doc:"Has no effect with apt or dnf."`
+	Refresh             module.Opt[module.Flag] `salt:"refresh" doc:"Whether to refresh the indexes first; by default once in a run."`
+	Sources             pairs                   `salt:"sources,orfalse" doc:"Package files, each a dictionary of a name and a URL or path."`
+	ResolveCapabilities bool                    `salt:"resolve_capabilities" default:"false" doc:"Take a virtual package as installed if an installed one provides it."`
+	SkipSuggestions     bool                    `salt:"skip_suggestions" default:"false" doc:"Has no effect with apt or dnf."`
 	installation
 	options
 	_ any `salt:"pkg_verify,unsupported"`

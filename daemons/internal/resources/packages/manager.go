@@ -98,10 +98,10 @@ func (m *manager) forget() {
 
 // refreshDue reports whether a state that may install should refresh first:
 // if it asks to, or by default if none has in this run.
-func (m *manager) refreshDue(asked module.Opt[flag]) bool {
+func (m *manager) refreshDue(asked module.Opt[module.Flag]) bool {
 	m.memory.begun.Store(true)
 	done := m.memory.refreshed.Load() || m.tools.private != "" && m.memory.previewed.Load()
-	return bool(asked.Or(flag(!done)))
+	return bool(asked.Or(module.Flag(!done)))
 }
 
 func (m *manager) refreshIndexes(ctx context.Context) (any, error) {

@@ -54,18 +54,6 @@ func either[T any](first bool, a, b T) T {
 	return b
 }
 
-// flag is a boolean that a template or a .repo file may have turned into text.
-type flag bool
-
-// Coerce implements module.Coercer.
-func (f *flag) Coerce(v any) error {
-	*f = flag(value.Truthy(v))
-	if text, ok := v.(string); ok {
-		*f = flag(strings.EqualFold(text, "true") || text == "1")
-	}
-	return nil
-}
-
 func oldNew(before, after any) *value.Map { return value.NewMap("old", before, "new", after) }
 
 func commas(names []string) string { return strings.Join(names, ", ") }

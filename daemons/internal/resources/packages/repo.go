@@ -48,30 +48,30 @@ func (e *repoEdit) compare(after *value.Map, keys ...string) {
 
 // repoRefresh says whether apt fetches its indexes after a change. dnf does when it needs them.
 type repoRefresh struct {
-	Refresh   flag             `salt:"refresh" default:"true" doc:"apt: refresh the indexes after a change."`
-	RefreshDB module.Opt[flag] `salt:"refresh_db" doc:"An older name for refresh."`
-	_         any              `salt:"ppa_auth,unsupported"`
-	_         any              `salt:"copr,unsupported"`
-	_         any              `salt:"basedir,unsupported"`
+	Refresh   module.Flag             `salt:"refresh" default:"true" doc:"apt: refresh the indexes after a change."`
+	RefreshDB module.Opt[module.Flag] `salt:"refresh_db" doc:"An older name for refresh."`
+	_         any                     `salt:"ppa_auth,unsupported"`
+	_         any                     `salt:"copr,unsupported"`
+	_         any                     `salt:"basedir,unsupported"`
 }
 
 type repoArgs struct {
-	PPA           string             `salt:"ppa,orfalse" doc:"Ubuntu: owner/name of a PPA, in place of the name."`
-	Humanname     string             `salt:"humanname" doc:"dnf: the repository's description."`
-	Enabled       module.Opt[flag]   `salt:"enabled" doc:"Whether the repository is used."`
-	Disabled      module.Opt[flag]   `salt:"disabled" doc:"The opposite of enabled."`
-	Comments      []string           `salt:"comments" doc:"Comments to keep with the entry."`
-	File          string             `salt:"file,orfalse" doc:"apt: the .list or .sources file for a new or changed entry."`
-	CleanFile     bool               `salt:"clean_file" default:"false" doc:"apt: leave no other entry in file."`
-	URI           string             `salt:"uri" doc:"apt: replaces the URI in the name."`
-	Dist          string             `salt:"dist,orfalse" doc:"apt: replaces the suite in the name."`
-	Comps         []string           `salt:"comps,orfalse" doc:"apt: replaces the components in the name, with commas between them."`
-	Architectures []string           `salt:"architectures,orfalse" doc:"apt: architectures, with commas between them."`
-	Types         []string           `salt:"types" doc:"apt: all the types of a .sources entry."`
-	URIs          []string           `salt:"uris" doc:"apt: all the URIs of a .sources entry."`
-	Suites        []string           `salt:"suites" doc:"apt: all the suites of a .sources entry."`
-	Signedby      string             `salt:"signedby,orfalse" doc:"apt: the key's file, unless the name has a signed-by option."`
-	Trusted       module.Opt[string] `salt:"trusted" doc:"apt: use the repository without checking signatures."`
+	PPA           string                  `salt:"ppa,orfalse" doc:"Ubuntu: owner/name of a PPA, in place of the name."`
+	Humanname     string                  `salt:"humanname" doc:"dnf: the repository's description."`
+	Enabled       module.Opt[module.Flag] `salt:"enabled" doc:"Whether the repository is used."`
+	Disabled      module.Opt[module.Flag] `salt:"disabled" doc:"The opposite of enabled."`
+	Comments      []string                `salt:"comments" doc:"Comments to keep with the entry."`
+	File          string                  `salt:"file,orfalse" doc:"apt: the .list or .sources file for a new or changed entry."`
+	CleanFile     bool                    `salt:"clean_file" default:"false" doc:"apt: leave no other entry in file."`
+	URI           string                  `salt:"uri" doc:"apt: replaces the URI in the name."`
+	Dist          string                  `salt:"dist,orfalse" doc:"apt: replaces the suite in the name."`
+	Comps         []string                `salt:"comps,orfalse" doc:"apt: replaces the components in the name, with commas between them."`
+	Architectures []string                `salt:"architectures,orfalse" doc:"apt: architectures, with commas between them."`
+	Types         []string                `salt:"types" doc:"apt: all the types of a .sources entry."`
+	URIs          []string                `salt:"uris" doc:"apt: all the URIs of a .sources entry."`
+	Suites        []string                `salt:"suites" doc:"apt: all the suites of a .sources entry."`
+	Signedby      string                  `salt:"signedby,orfalse" doc:"apt: the key's file, unless the name has a signed-by option."`
+	Trusted       module.Opt[string]      `salt:"trusted" doc:"apt: use the repository without checking signatures."`
 	keyArgs
 	repoRefresh
 	_ any `salt:"consolidate,unsupported"`

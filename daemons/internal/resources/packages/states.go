@@ -179,7 +179,7 @@ func (m *manager) planRemoval(ctx context.Context, named packageNames, purge boo
 
 type uptodateArgs struct {
 	Name        string           `salt:"name,required" doc:"Has no effect."`
-	Refresh     flag             `salt:"refresh" default:"false" doc:"Refresh the indexes first."`
+	Refresh     module.Flag      `salt:"refresh" default:"false" doc:"Refresh the indexes first."`
 	Pkgs        []string         `salt:"pkgs" doc:"Upgrade only these packages."`
 	DistUpgrade module.Opt[bool] `salt:"dist_upgrade" doc:"apt: let the upgrade add and remove packages."`
 	options

@@ -3,7 +3,6 @@ package services
 import (
 	"context"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/brine/brine/daemons/internal/module"
@@ -23,26 +22,14 @@ func (h host) states() []state.Module {
 	)}
 }
 
-// choice is a boolean that templates may have turned into text.
-type choice bool
-
-// Coerce implements module.Coercer.
-func (c *choice) Coerce(v any) error {
-	*c = choice(value.Truthy(v))
-	if text, ok := v.(string); ok {
-		*c = choice(strings.EqualFold(text, "true") || text == "1")
-	}
-	return nil
-}
-
 type stateArgs struct {
 	named
-	Enable      module.Opt[choice] `salt:"enable" doc:"Whether it starts at boot; by default that is left alone."`
-	Sig         string             `salt:"sig,orfalse" doc:"Without systemd, a regular expression for the service's command line, used in place of its script's status."`
-	InitDelay   module.Opt[any]    `salt:"init_delay" doc:"Seconds to wait after starting or stopping it."`
-	Reload      bool               `salt:"reload" default:"false" doc:"On a watched change, reload instead of restarting."`
-	Force       bool               `salt:"force" default:"false" doc:"With reload, use force-reload."`
-	FullRestart bool               `salt:"full_restart" default:"false" doc:"The same as a restart, under systemd and init scripts."`
+	Enable      module.Opt[module.Flag] `salt:"enable" doc:"Whether it starts at boot; by default that is left alone."`
+	Sig         string                  `salt:"sig,orfalse" doc:"Without systemd, a regular expression for the service's command line, used in place of its script's status."`
+	InitDelay   module.Opt[any]         `salt:"init_delay" doc:"Seconds to wait after starting or stopping it."`
+	Reload      bool                    `salt:"reload" default:"false" doc:"On a watched change, reload instead of restarting."`
+	Force       bool                    `salt:"force" default:"false" doc:"With reload, use force-reload."`
+	FullRestart bool                    `salt:"full_restart" default:"false" doc:"The same as a restart, under systemd and init scripts."`
 	systemdOptions
 	_ any `salt:"root,unsupported"`
 	state.Lenient
