@@ -11,11 +11,11 @@ import (
 )
 
 // foreignFolder returns a folder that belongs to another user than the test's,
-// or to root if the test cannot give one away.
+// or to the test's own if it cannot give one away.
 func foreignFolder(m machine) (path string, foreign bool) {
 	path = filepath.Join(m.Dir, "home")
 	m.check(os.Mkdir(path, 0o755))
-	return path, os.Chown(path, 65534, 65534) == nil
+	return path, os.Geteuid() == 0 && os.Chown(path, 65534, 65534) == nil
 }
 
 func TestAUsersLinksAreNotFollowed(t *testing.T) {

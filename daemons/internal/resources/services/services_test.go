@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
-	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -191,7 +191,7 @@ func TestInitScriptsWithChkconfig(t *testing.T) {
 
 func TestSigFindsOtherProcessesOnly(t *testing.T) {
 	t.Cleanup(pyre.StopClock)
-	for pattern, want := range map[string]bool{".": true, "^" + filepath.Dir(os.Args[0]) + "/[^ ]* -test": false} {
+	for pattern, want := range map[string]bool{".": true, "^" + regexp.QuoteMeta(strings.Join(os.Args, " ")) + "$": false} {
 		if got, err := processMatches(pattern); got != want || err != nil {
 			t.Errorf("%s: %v, %v", pattern, got, err)
 		}
