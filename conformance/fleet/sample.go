@@ -14,6 +14,7 @@ import (
 type Usage struct {
 	RSS, PSS    int64 // bytes; PSS divides shared pages among their users
 	PeakRSS     int64 // the kernel's high-water mark, of the root process alone
+	HugeMapped  int64 // the part of RSS that is files mapped in huge pages, as a program's code may be
 	Descriptors int
 	Files       int // the descriptors that have a path, unlike sockets and pipes
 	Threads     int
@@ -88,6 +89,8 @@ func (u *Usage) addHoldings(pid int) error {
 			u.RSS += kib << 10
 		} else if _, err := fmt.Sscanf(line, "Pss: %d", &kib); err == nil {
 			u.PSS += kib << 10
+		} else if _, err := fmt.Sscanf(line, "FilePmdMapped: %d", &kib); err == nil {
+			u.HugeMapped += kib << 10
 		}
 	}
 	return nil

@@ -165,7 +165,7 @@ func (s Series) Levels() (early, late int64, ok bool) {
 	if s.Length < MinLoad || min(len(second), len(last)) < minSamples {
 		return 0, 0, false
 	}
-	return lowerQuartile(second), lowerQuartile(last), true
+	return s.lowerQuartile(second), s.lowerQuartile(last), true
 }
 
 // WarmThreads is the most threads seen by the end of warm-up, less one for each
@@ -184,10 +184,12 @@ func (s Series) quarter(n time.Duration) []Sample {
 	})
 }
 
-func lowerQuartile(samples []Sample) int64 {
+// lowerQuartile leaves out the huge pages of code that were mapped since idle:
+// a first call of one function can bring in 2 MiB.
+func (s Series) lowerQuartile(samples []Sample) int64 {
 	sizes := make([]int64, len(samples))
 	for i, sample := range samples {
-		sizes[i] = sample.RSS
+		sizes[i] = sample.RSS - (sample.HugeMapped - s.Idle.HugeMapped)
 	}
 	slices.Sort(sizes)
 	return sizes[len(sizes)/4]

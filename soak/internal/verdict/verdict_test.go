@@ -136,3 +136,20 @@ func TestWorkMustBeDoneAndThereMustBeSome(t *testing.T) {
 		t.Error("a run in which nothing was judged passed")
 	}
 }
+
+func TestAHugePageOfCodeIsNotGrowth(t *testing.T) {
+	const page = 2 << 20
+	for mapped, want := range map[int64]Outcome{page: Passed, 0: Failed} {
+		s := Series{Limits: Limits{Growth: 2 * MB}, Length: MinLoad}
+		for at := time.Duration(0); at < s.Length; at += time.Second {
+			sample := Sample{At: at}
+			if at > s.Length/2 {
+				sample.RSS, sample.HugeMapped = page, mapped
+			}
+			s.Load = append(s.Load, sample)
+		}
+		if got := s.growth(); got.Outcome != want {
+			t.Errorf("with %d bytes mapped: %+v", mapped, got)
+		}
+	}
+}
