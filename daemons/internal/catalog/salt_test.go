@@ -41,15 +41,19 @@ func checkArguments[E any](t *testing.T, table *module.Table[E], folder string, 
 	var salt map[string][]string
 	fleettest.Check(t, fleettest.New(t).Output(fleettest.Impl(t, fleet.Python3008).Script(signatures, folder, string(wanted))).JSON(&salt))
 	compared := 0
+	var engines []string // what the engine takes on a state's behalf
+	if folder == "states" {
+		engines = []string{"require", "saltenv", "sfun"}
+	}
 	for _, name := range table.Names() {
 		f, _ := table.Lookup(name)
 		if _, ok := salt[name]; ok {
 			compared++
 		}
 		lacking := slices.DeleteFunc(salt[name], func(arg string) bool {
-			return strings.HasPrefix(arg, "_") || arg == "require" || slices.ContainsFunc(f.Params, func(p module.Param) bool { return p.Name == arg })
+			return strings.HasPrefix(arg, "_") || slices.Contains(engines, arg) || slices.ContainsFunc(f.Params, func(p module.Param) bool { return p.Name == arg })
 		})
-		if len(lacking) > 0 {
+		if len(lacking) > 0 && !strings.HasSuffix(name, ".mod_watch") { // which passes its arguments on
 			t.Errorf("%s/%s neither takes nor refuses %s", folder, name, strings.Join(lacking, ", "))
 		}
 	}

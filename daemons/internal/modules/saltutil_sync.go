@@ -23,7 +23,8 @@ func saltutilSyncModule() module.Module[*Env] {
 		module.Func("clear_cache", "Remove the cached copies of the file server's files and of downloads.", saltutilClearCache),
 		module.Func("runner", "Call a runner. Only what the master itself renders can.", saltutilRunner),
 		module.Func("wheel", "Fail, since a minion cannot call wheel functions.", func(context.Context, *Env, struct {
-			Args []any `salt:"args,varargs"`
+			Name string `salt:"name,required" doc:"The wheel function."`
+			Args []any  `salt:"args,varargs"`
 			anyKeywords
 		}) (any, error) {
 			return nil, module.Failf("saltutil.wheel is not supported; use salt-key or the API on the master")
