@@ -1,6 +1,6 @@
 version: "2"
 run:
-  timeout: 10m
+  timeout: 30m
   allow-serial-runners: true
   build-tags: [conformance, formulas, nomsgpack]
 linters:

@@ -12,6 +12,10 @@ export CGO_ENABLED := 1
 # Leaves out a codec of gin's that Brine does not use, which is large and slow to compile.
 export GOFLAGS := $(shell go env GOFLAGS) -tags=nomsgpack
 
+# For the race detector's and the fuzzer's builds, each of which compiles everything
+# again: most of that time goes to optimising SQLite and to debugging data.
+QUICK := CGO_CFLAGS=-O0 GOFLAGS="$(GOFLAGS) -gcflags=all=-dwarf=false"
+
 SALT_3008 := salt-3008.6
 SALT_3006 := salt-3006.30
 SALT_ENV := BRINE_SALT_3008="$(CACHE)/$(SALT_3008)" BRINE_SALT_3006="$(CACHE)/$(SALT_3006)" BRINE_PEPPER="$(CACHE)/pepper"
@@ -25,9 +29,9 @@ build: ## Build bin/brine and its Salt-named links
 	go build -o bin/brine ./daemons/brine
 	@for name in $(PROGRAMS); do [ -L bin/$$name ] || ln -sf brine bin/$$name || exit; done
 
-test: ## Run the tests that need no Python (PKGS, TESTFLAGS)
+test: build ## Run the tests that need no Python (PKGS, TESTFLAGS)
 	@.ci/packages.sh build test
-	go test -race $(TESTFLAGS) $(PKGS)
+	BRINE_BIN="$(CURDIR)/bin" $(QUICK) go test -race -vet=off $(TESTFLAGS) $(PKGS)
 
 lint: golangci-lint python-tools ## Check format, vet, lint and types
 	@.ci/packages.sh build
@@ -40,13 +44,13 @@ lint: golangci-lint python-tools ## Check format, vet, lint and types
 	@# One run a file: the scripts stand alone, and two may share a name.
 	@for file in $(PYTHON_FILES); do echo "mypy --strict $$file"; "$(TOOLS)/python/bin/mypy" --strict "$$file" || exit; done
 
-conformance: python-salt pepper ## Run the tests against Python Salt (PKGS, RUN, TESTFLAGS, FORMULAS)
+conformance: build python-salt pepper ## Run the tests against Python Salt (PKGS, RUN, TESTFLAGS, FORMULAS)
 	@.ci/packages.sh build test $(if $(FORMULAS),formulas)
-	$(SALT_ENV) FORMULAS="$(FORMULAS)" conformance/run.sh $(PKGS)
+	BRINE_BIN="$(CURDIR)/bin" $(SALT_ENV) FORMULAS="$(FORMULAS)" conformance/run.sh $(PKGS)
 
 fuzz: ## Run every fuzz target for FUZZTIME (PKGS)
 	@.ci/packages.sh build
-	go run ./fuzz/run -time $(FUZZTIME) $(PKGS)
+	$(QUICK) go run ./fuzz/run -time $(FUZZTIME) $(PKGS)
 
 soak: build ## Load the real programs, and fail on growth (DURATION, SCENARIOS, TRANSPORT)
 	@.ci/packages.sh test

@@ -32,4 +32,4 @@ names=$(echo "$tests" | cut -d' ' -f1 | sort -u | paste -sd'|')
 packages=$(echo "$tests" | cut -d' ' -f2 | sort -u)
 # The work is in other processes and much of it is waiting, so these run without
 # the race detector, and more at once than there are cores.
-exec go test -tags $tags -parallel 4 -count=1 -timeout $timeout -run "^($names)\$" ${TESTFLAGS:-} $packages
+exec go test -tags $tags -vet=off -parallel 4 -count=1 -timeout $timeout -run "^($names)\$" ${TESTFLAGS:-} $packages
