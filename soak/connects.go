@@ -25,7 +25,8 @@ const mostRestarts = 500
 var deadConnections = scenario{
 	name: "dead-connections", waits: true,
 	about: `A minion's link goes silent and the minion is killed and started again, up to 500
-times. The master never sees those connections close, and must find them dead.`,
+times. The master never sees those connections close, and must find them dead.
+On TCP, where a proxy cannot play a vanished host, they close with the minion.`,
 	run: runDeadConnections,
 }
 
@@ -76,9 +77,9 @@ func runDeadConnections(ctx context.Context, r *rig) error {
 	restarts := r.tally("restarts that were answered")
 	return r.measure(ctx, atDesk(master, restarts, func(ctx context.Context, desk *load.Desk) {
 		load.Times(ctx, min(r.scale(mostRestarts), mostRestarts), time.Now(), 0, func(ctx context.Context, _ int) {
-			publish.Strand()
-			// Only keepalives judge a request connection on TCP, and a proxy's kernel answers those.
+			// On TCP the master judges a peer by keepalives alone, and a proxy's kernel answers those.
 			if r.transport == fleet.ZeroMQ {
+				publish.Strand()
 				requests.Strand()
 			}
 			restarts.Count(restart(ctx, desk, minion))
