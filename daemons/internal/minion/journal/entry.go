@@ -25,6 +25,7 @@ type Entry struct {
 	name    string
 	has     content
 	size    int
+	end     int // of the file
 }
 
 func (e *Entry) path() string { return filepath.Join(e.journal.dir, e.name) }
@@ -33,46 +34,49 @@ func (e *Entry) path() string { return filepath.Join(e.journal.dir, e.name) }
 // whether or not they could be written.
 func (e *Entry) Size() int { return e.size }
 
-// Save writes a job, adds its result, or replaces that. After an error the file
-// is as it was.
+// Save writes a job, adds its result, or replaces that. Adding a result keeps the
+// job as it was first written. After an error the file is as it was.
 func (e *Entry) Save(r *Record) error {
 	data, resultAt, err := r.encode()
 	e.size = len(data)
 	if err := errors.Join(err, e.journal.unusable); err != nil {
 		return err
 	}
+	end := len(data)
 	switch e.has {
 	case nothing:
 		err = e.write(os.O_CREATE|os.O_EXCL, data, 0)
 	case jobOnly:
-		err = e.write(0, data, resultAt)
+		end += e.end - resultAt
+		err = e.write(0, data[resultAt:], e.end)
 	case jobAndResult:
 		err = atomicfile.Write(e.path(), data, 0o600)
 	}
 	if errors.Is(err, fs.ErrNotExist) { // someone cleared the cache
+		end = len(data)
 		if err = os.MkdirAll(e.journal.dir, 0o700); err == nil {
 			err = e.write(os.O_CREATE|os.O_EXCL, data, 0)
 		}
 	}
 	if err == nil {
-		e.note(r)
+		e.note(r, end)
 	}
 	return err
 }
 
-func (e *Entry) note(r *Record) {
-	if e.has = jobOnly; r.Result != nil {
+func (e *Entry) note(r *Record, end int) {
+	if e.has, e.end = jobOnly, end; r.Result != nil {
 		e.has = jobAndResult
 	}
 }
 
-// write writes data from the offset on, or else nothing.
+// write writes data at an offset, or else nothing.
 func (e *Entry) write(flags int, data []byte, from int) error {
 	f, err := os.OpenFile(e.path(), os.O_WRONLY|flags, 0o600)
 	if err != nil {
 		return err
 	}
-	_, err = f.WriteAt(data[from:], int64(from))
+	_, err = f.WriteAt(data, int64(from))
 	switch err = errors.Join(err, f.Close()); {
 	case err == nil:
 		return nil
@@ -99,7 +103,7 @@ func (e *Entry) Read() (*Record, error) {
 	r, err := decode(data)
 	if err == nil {
 		e.size = len(data)
-		e.note(r)
+		e.note(r, len(data))
 	}
 	return r, err
 }

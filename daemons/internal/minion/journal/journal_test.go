@@ -98,6 +98,21 @@ func TestAResultIsWrittenAfterTheCacheIsCleared(t *testing.T) {
 	}
 }
 
+func TestAResultFollowsAJobWhoseMasterHasChanged(t *testing.T) {
+	for _, master := range []string{"", "a-longer-name:4506"} {
+		j := Open(t.TempDir(), quiet)
+		defer j.Close()
+		e, begun, ended := j.NewEntry(), sample(), sample()
+		begun.Result, ended.Master = nil, master
+		check(t, e.Save(begun))
+		check(t, e.Save(ended))
+		r, err := e.Read()
+		if check(t, err); describe(r) != describe(sample()) {
+			t.Errorf("got %s", describe(r))
+		}
+	}
+}
+
 func TestFilesSetAsideAreBounded(t *testing.T) {
 	j := Open(t.TempDir(), quiet)
 	defer j.Close()
