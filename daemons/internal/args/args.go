@@ -83,6 +83,21 @@ func Split(wire []any) (positional []any, kwargs *value.Map) {
 	return positional, kwargs
 }
 
+// A Splitter is Split or Unjoin.
+type Splitter func(wire []any) (positional []any, kwargs *value.Map)
+
+// Unjoin undoes Join. It is Split for a list that no one typed, in which text
+// such as "LANG=C make" stays positional.
+func Unjoin(wire []any) (positional []any, kwargs *value.Map) {
+	positional, kwargs = make([]any, 0, len(wire)), value.NewMap()
+	for _, item := range wire {
+		if _, isText := item.(string); isText || !takeKeywords(kwargs, item, nil) {
+			positional = append(positional, item)
+		}
+	}
+	return positional, kwargs
+}
+
 // takeKeywords adds item to kwargs if it holds keyword arguments.
 func takeKeywords(kwargs *value.Map, item any, noParse []string) bool {
 	switch x := item.(type) {

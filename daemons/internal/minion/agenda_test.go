@@ -137,3 +137,10 @@ func TestAStateAsksForABeacon(t *testing.T) {
 	r.want(r.ask(m, "beacons.list", "return_yaml: false").Get("beacon_inotify_"+dir+"/f"),
 		"[{'files': {'"+dir+"/f': {'mask': ['create', 'delete', 'modify']}}}, {'interval': 5}, {'coalesce': False}, {'beacon_module': 'inotify'}]")
 }
+
+func TestAScheduledArgumentIsNeverAKeyword(t *testing.T) {
+	r := newRig(t, "schedule: {job: {function: test.arg, args: ['LANG=C backup'], kwargs: {k: 1}, hours: 1}}")
+	r.start()
+	ret := r.next(r.returns).Map("return")
+	r.want([]any{ret.Get("args"), ret.Map("kwargs").Get("k")}, "[['LANG=C backup'], 1]")
+}

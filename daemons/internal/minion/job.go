@@ -75,7 +75,7 @@ func (m *minion) launch(j *job) error {
 				m.log.Error("Cannot write a job to the journal; it runs all the same", "jid", jid, "error", err)
 			}
 		},
-		run: func(ctx context.Context) { result = m.run(onLine(ctx, j.line), m.envOn(j.line), j.load) },
+		run: func(ctx context.Context) { result = m.run(onLine(ctx, j.line), m.envOn(j.line), j) },
 		report: func(cut error) {
 			if cut != nil && result.Get("success") != true {
 				result = failure(cut)

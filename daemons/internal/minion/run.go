@@ -6,13 +6,15 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/brine/brine/daemons/internal/args"
 	"github.com/brine/brine/daemons/internal/module"
 	"github.com/brine/brine/daemons/internal/modules"
 	"github.com/brine/brine/framing/value"
 )
 
 // run returns a job's return, retcode, success and out.
-func (m *minion) run(ctx context.Context, env *modules.Env, job *value.Map) *value.Map {
+func (m *minion) run(ctx context.Context, env *modules.Env, j *job) *value.Map {
+	job := j.load
 	if err := unsupportedOption(job); err != nil {
 		return failure(err)
 	}
@@ -23,7 +25,7 @@ func (m *minion) run(ctx context.Context, env *modules.Env, job *value.Map) *val
 	}
 	funs, several := value.Items(job.Get("fun"))
 	if !several {
-		return m.call(ctx, env, job.Text("fun"), job.List("arg"), job).Fields()
+		return m.call(ctx, env, job.Text("fun"), job.List("arg"), j).Fields()
 	}
 	argLists := job.List("arg")
 	if len(argLists) != len(funs) {
@@ -35,7 +37,7 @@ func (m *minion) run(ctx context.Context, env *modules.Env, job *value.Map) *val
 			return failure(context.Cause(ctx))
 		}
 		arg, _ := value.Items(argLists[i])
-		r := m.call(ctx, env, value.Str(fun), arg, job)
+		r := m.call(ctx, env, value.Str(fun), arg, j)
 		returns, retcodes, successes = append(returns, r.Return), append(retcodes, r.Retcode), append(successes, r.Success)
 	}
 	return value.NewMap("return", m.collate(funs, returns), "retcode", m.collate(funs, retcodes), "success", m.collate(funs, successes))
@@ -55,14 +57,17 @@ func (m *minion) collate(funs, values []any) any {
 }
 
 // call runs one function, unless the pillar or a grain has put the minion in blackout.
-func (m *minion) call(ctx context.Context, env *modules.Env, fun string, arg []any, job *value.Map) module.Result {
+func (m *minion) call(ctx context.Context, env *modules.Env, fun string, arg []any, j *job) module.Result {
 	for _, source := range []*value.Map{env.Pillar(), m.grains.Having(ctx, "minion_blackout")} {
 		if source.Bool("minion_blackout") && fun != "saltutil.refresh_pillar" && !slices.Contains(source.Strings("minion_blackout_whitelist"), fun) {
 			return env.Funcs.Failure(fun, module.Invalidf("Minion in blackout mode. Set 'minion_blackout' to False in pillar or grains to resume operations. "+
 				"Only saltutil.refresh_pillar allowed in blackout mode."))
 		}
 	}
-	return env.Funcs.Run(ctx, env, fun, arg, job)
+	if j.published {
+		return env.Funcs.Run(ctx, env, fun, arg, j.load)
+	}
+	return env.Funcs.RunWith(ctx, env, fun, arg, j.load, args.Unjoin)
 }
 
 // unsupportedOption refuses a job that would otherwise do less than was asked.

@@ -89,8 +89,13 @@ func (t *Table[E]) Forward(ctx context.Context, env E, fun string, args []any, k
 // Run runs a function as a job. arg is the list on the wire (see args.Split),
 // and job is the publication (see Job); neither is changed.
 func (t *Table[E]) Run(ctx context.Context, env E, fun string, arg []any, job *value.Map) Result {
+	return t.RunWith(ctx, env, fun, arg, job, args.Split)
+}
+
+// RunWith is Run with another way to read arg.
+func (t *Table[E]) RunWith(ctx context.Context, env E, fun string, arg []any, job *value.Map, split args.Splitter) Result {
 	own, _ := value.Items(value.Clone(&value.List{Items: arg}))
-	positional, kwargs := args.Split(own)
+	positional, kwargs := split(own)
 	fr := &frame{job: job}
 	ret, err := t.invoke(ctx, fr, env, fun, positional, kwargs)
 	if err != nil {
