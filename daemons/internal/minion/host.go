@@ -55,7 +55,7 @@ func newHost(ctx context.Context, s *scope.Scope, cfg *config.Minion, log *slog.
 		return nil, err
 	}
 	if masters == noMaster {
-		h.lines = []*line{{}}
+		h.lines = []*line{newLine(nil)}
 		h.useLocalPillar(ctx)
 		h.env.Files, err = fileclient.Local(&cfg.Common, &cfg.FileServer, log)
 		return h, err

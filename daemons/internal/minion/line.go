@@ -6,7 +6,6 @@ import (
 	"hash/crc32"
 	"math/rand/v2"
 	"slices"
-	"sync"
 	"sync/atomic"
 
 	"github.com/brine/brine/core/channel"
@@ -23,7 +22,7 @@ type line struct {
 	term    atomic.Pointer[term]
 	up      atomic.Bool // the daemon is subscribed to the current master
 
-	refreshing sync.Mutex // so that an older pillar never replaces a newer one
+	refreshing chan struct{} // a lock, so that an older pillar never replaces a newer one
 	pillar     atomic.Pointer[value.Map]
 	stale      atomic.Bool // a refresh of the pillar is owed
 
@@ -37,6 +36,10 @@ type term struct {
 	end    context.CancelFunc
 }
 
+func newLine(masters []*uplink) *line {
+	return &line{masters: masters, refreshing: make(chan struct{}, 1)}
+}
+
 // newLines shares out the masters. With inTurn they make one line, whatever master_type says.
 func newLines(cfg *config.Minion, masters []*uplink, inTurn bool) (lines []*line) {
 	groups := [][]*uplink{preferred(cfg, masters)}
@@ -44,7 +47,7 @@ func newLines(cfg *config.Minion, masters []*uplink, inTurn bool) (lines []*line
 		groups = slices.Collect(slices.Chunk(masters, 1))
 	}
 	for _, group := range groups {
-		l := &line{masters: group}
+		l := newLine(group)
 		l.moveTo(group[0])
 		lines = append(lines, l)
 	}

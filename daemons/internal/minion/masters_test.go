@@ -1,6 +1,7 @@
 package minion
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -71,6 +72,19 @@ func TestAMasterThatIsStuckHoldsUpNoOther(t *testing.T) {
 	b.run("saltutil.refresh_pillar")
 	b.wantServed("b")
 	a.frozen.Store(false)
+}
+
+func TestAJobThatWaitsForAnothersPillarCanBeKilled(t *testing.T) {
+	r := newRig(t, "")
+	m := r.open()
+	r.frozen.Store(true)
+	m.refreshAllBut(nil)
+	r.until("the master is asked", func() bool { return r.refusals.Load() > 0 })
+	ctx, kill := context.WithCancel(r.ctx)
+	kill()
+	if err := m.env.RefreshPillar(ctx); !errors.Is(err, context.Canceled) || r.ctx.Err() != nil {
+		t.Errorf("got %v, and the master has stopped: %v", err, r.ctx.Err() != nil)
+	}
 }
 
 func TestAMinionExitsOnlyWhenEveryMasterRejectsIt(t *testing.T) {

@@ -18,8 +18,12 @@ import (
 // refreshPillar replaces the pillar of the line that ctx is on.
 func (h *host) refreshPillar(ctx context.Context) error {
 	l := h.lineOf(ctx)
-	l.refreshing.Lock()
-	defer l.refreshing.Unlock()
+	select {
+	case l.refreshing <- struct{}{}:
+		defer func() { <-l.refreshing }()
+	case <-ctx.Done(): // the holder may wait minutes for a master
+		return fmt.Errorf("cannot get the pillar: %w", ctx.Err())
+	}
 	compiled, err := h.env.CompilePillar(onLine(ctx, l), modules.PillarRequest{})
 	if l.stale.Store(err != nil); err != nil {
 		return fmt.Errorf("cannot get the pillar: %w", err)

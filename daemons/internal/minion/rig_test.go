@@ -105,17 +105,15 @@ func (r *rig) serve(tune []func(*channel.ServerConfig, *transport.ServerConfig))
 		Sealed: map[string]channel.Route{
 			"_pillar":    {Pool: workers, Private: true, Handle: func(context.Context, *channel.Request) (any, error) { return r.pillar.Load(), nil }},
 			"_file_list": {Pool: workers, Handle: func(context.Context, *channel.Request) (any, error) { return []any{requests.Addr().String()}, nil }},
-			"_minion_event": {Pool: workers, Handle: func(_ context.Context, req *channel.Request) (any, error) {
-				r.events <- req.Load
-				return nil, nil
+			"_minion_event": {Pool: workers, Handle: func(ctx context.Context, req *channel.Request) (any, error) {
+				return nil, hand(ctx, r.events, req.Load)
 			}},
-			"_return": {Pool: workers, Handle: func(_ context.Context, req *channel.Request) (any, error) {
+			"_return": {Pool: workers, Handle: func(ctx context.Context, req *channel.Request) (any, error) {
 				if r.diskFull.Load() || r.tooLarge.Load() && len(req.Load.Text("return")) > 100_000 {
 					r.refusals.Add(1)
 					return nil, errors.New("disk full")
 				}
-				r.returns <- req.Load
-				return nil, nil
+				return nil, hand(ctx, r.returns, req.Load)
 			}},
 		},
 	}
@@ -129,12 +127,23 @@ func (r *rig) serve(tune []func(*channel.ServerConfig, *transport.ServerConfig))
 	s.Go("requests", func(ctx context.Context) error {
 		return transport.ServeRequests(ctx, requests, ports, func(ctx context.Context, req transport.Request) []byte {
 			if r.frozen.Load() {
+				r.refusals.Add(1)
 				<-ctx.Done()
 			}
 			return r.server.Handle(ctx, req.Payload, "minion")
 		})
 	})
 	return requests.Addr().(*net.TCPAddr).Port
+}
+
+// hand does not outwait the master, since a test may end with more sent than read.
+func hand(ctx context.Context, c chan *value.Map, load *value.Map) error {
+	select {
+	case c <- load:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 func (r *rig) Admit(context.Context, channel.Applicant) (channel.Verdict, error) {
