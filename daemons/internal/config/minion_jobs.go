@@ -24,7 +24,7 @@ type MinionJobs struct {
 	TopFile          string   `salt:"top_file" default:"\"\"" doc:"The top file of startup_states: top."`
 
 	HeldReturnsMaxSize  int           `salt:"held_returns_max_size" default:"134217728" min:"1" doc:"Bytes of results kept until a master takes them. Past it the largest becomes a short error."`
-	HeldReturnsMaxCount int           `salt:"held_returns_max_count" default:"10000" min:"1" doc:"Number of such results. Past it the oldest is dropped."`
+	HeldReturnsMaxCount int           `salt:"held_returns_max_count" default:"10000" min:"1" doc:"Number of such results. Past it the oldest is dropped, those of scheduled jobs first."`
 	HeldReturnsMaxAge   time.Duration `salt:"held_returns_max_age" default:"86400" min:"0.05" doc:"Time for which one is kept."`
 }
 

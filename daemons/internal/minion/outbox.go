@@ -209,9 +209,9 @@ func (o *outbox) claimExcess() (p *parcel, setting string, shrink bool) {
 	case time.Since(p.outline.Finished) > o.cfg.HeldReturnsMaxAge:
 		setting = "held_returns_max_age"
 	case len(o.held) > o.cfg.HeldReturnsMaxCount:
-		setting = "held_returns_max_count"
+		p, setting = o.cheapest(p), "held_returns_max_count"
 	case o.heldBytes > o.cfg.HeldReturnsMaxSize:
-		setting = "held_returns_max_size"
+		p, setting = o.cheapest(p), "held_returns_max_size"
 		for _, other := range o.held[i:] {
 			if !other.claimed && other.size > smallReturn && (!shrink || other.size > p.size) {
 				p, shrink = other, true
@@ -222,6 +222,18 @@ func (o *outbox) claimExcess() (p *parcel, setting string, shrink bool) {
 	}
 	p.claimed = true
 	return p, setting, shrink
+}
+
+// cheapest returns the oldest unclaimed result of a scheduled job, or else
+// oldest. A schedule goes on through an outage, and would in time push out every
+// result that someone asked for. The lock is held.
+func (o *outbox) cheapest(oldest *parcel) *parcel {
+	for _, p := range o.held {
+		if !p.claimed && p.outline.Extra.Has("schedule") {
+			return p
+		}
+	}
+	return oldest
 }
 
 // find returns the outline of a job whose result no master has yet, or nil.

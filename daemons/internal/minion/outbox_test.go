@@ -153,8 +153,8 @@ func TestResultsAreDeliveredWithNoUsableDisk(t *testing.T) {
 }
 
 // heldAfter has an outbox whose line is down take results of these sizes, and
-// returns what each held one would say.
-func heldAfter(r *rig, sizes []int, age func(i int) time.Duration) (held []any) {
+// returns what each held one would say. tune may change each record.
+func heldAfter(r *rig, sizes []int, tune func(i int, record *journal.Record)) (held []any) {
 	s := scope.New(r.ctx)
 	defer func() { r.check(s.Close()) }()
 	h := must(newHost(r.ctx, s, r.cfg, quiet, asConfigured))
@@ -162,9 +162,9 @@ func heldAfter(r *rig, sizes []int, age func(i int) time.Duration) (held []any) 
 	defer j.Close()
 	o := newOutbox(r.cfg, quiet, h.lines)
 	for i, size := range sizes {
-		o.put(h.lines[0], j.NewEntry(), &journal.Record{
-			Job: value.NewMap("jid", i), Result: value.NewMap("return", strings.Repeat("x", size)), Finished: time.Now().Add(-age(i)),
-		})
+		record := &journal.Record{Job: value.NewMap("jid", i), Result: value.NewMap("return", strings.Repeat("x", size)), Finished: time.Now()}
+		tune(i, record)
+		o.put(h.lines[0], j.NewEntry(), record)
 	}
 	o.close()
 	for _, record := range j.Recover() {
@@ -178,11 +178,12 @@ func heldAfter(r *rig, sizes []int, age func(i int) time.Duration) (held []any) 
 }
 
 func TestHeldResultsAreBounded(t *testing.T) {
-	young := func(int) time.Duration { return 0 }
+	young := func(int, *journal.Record) {}
+	older := func(i int, r *journal.Record) { r.Finished = r.Finished.Add(time.Duration(i-2) * time.Hour) }
 	for _, c := range []struct {
 		setting string
 		sizes   []int
-		age     func(int) time.Duration
+		age     func(int, *journal.Record)
 		want    string
 	}{
 		{"held_returns_max_count: 3", []int{1, 2, 3}, young, "[1, 2, 3]"},
@@ -190,10 +191,21 @@ func TestHeldResultsAreBounded(t *testing.T) {
 		{"held_returns_max_size: 100000", []int{1, 30000, 60000, 20000}, young, "[1, 30000, 'error', 20000]"},
 		{"held_returns_max_size: 100000", []int{1, 200000, 2}, young, "[1, 'error', 2]"},
 		{"held_returns_max_size: 2500", []int{1000, 1001, 1002}, young, "[1001, 1002]"},
-		{"held_returns_max_age: 5400", []int{1, 2, 3}, func(i int) time.Duration { return time.Duration(2-i) * time.Hour }, "[2, 3]"},
+		{"held_returns_max_age: 5400", []int{1, 2, 3}, older, "[2, 3]"},
 	} {
 		r := newRig(t, c.setting)
 		r.want(heldAfter(r, c.sizes, c.age), c.want)
+	}
+}
+
+func TestScheduledResultsDoNotCrowdOutPublishedOnes(t *testing.T) {
+	for _, limit := range []string{"held_returns_max_count: 3", "held_returns_max_size: 3800"} {
+		r := newRig(t, limit)
+		r.want(heldAfter(r, []int{1000, 1001, 1002, 1003, 1004}, func(i int, record *journal.Record) {
+			if i > 0 {
+				record.Extra = value.NewMap("schedule", "often")
+			}
+		}), "[1000, 1003, 1004]")
 	}
 }
 
