@@ -163,9 +163,11 @@ func (b *beacon) send(found []finding) {
 }
 
 // fail reports an error, unless it is the same as the last.
-func (b *beacon) fail(err error) {
-	if text := err.Error(); text != b.lastError {
-		b.lastError = text
+func (b *beacon) fail(err error) { b.failOnce(&b.lastError, err) }
+
+func (b *beacon) failOnce(last *string, err error) {
+	if text := err.Error(); text != *last {
+		*last = text
 		b.Log.Error("A beacon failed", "beacon", b.name, "error", err)
 		b.Send([]*value.Map{value.NewMap("tag", b.tag(""), "error", text, "data", value.NewMap(), "beacon_name", b.kind)})
 	}

@@ -231,3 +231,15 @@ func TestInotifyWatchesAreBounded(t *testing.T) {
 		t.Errorf("%d watches, %d events, and the log has %s", len(n.watches), len(r.events), &r.log)
 	}
 }
+
+func TestInotifyComplainsOnceOfEachPath(t *testing.T) {
+	r := newRig(t)
+	rules := map[string]*rule{"/a": {path: "/a"}, "/b": {path: "/b"}}
+	n := &notifier{beacon: &beacon{Host: &r.host}, fd: -1, rules: rules}
+	for range 3 {
+		n.watchRoots(t.Context())
+	}
+	if len(r.events) != len(rules) {
+		t.Errorf("%d events, and the log has %s", len(r.events), &r.log)
+	}
+}

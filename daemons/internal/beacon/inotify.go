@@ -116,7 +116,7 @@ func (n *notifier) add(ctx context.Context, path string, r *rule, isNew bool) {
 	}
 	if err := n.addWatch(path, r); err != nil {
 		if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, unix.ENOTDIR) {
-			n.fail(fmt.Errorf("cannot watch all of %s: %w", r.path, err))
+			n.failOnce(&r.lastError, fmt.Errorf("cannot watch all of %s: %w", r.path, err))
 		}
 		return
 	}

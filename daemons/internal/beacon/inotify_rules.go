@@ -46,6 +46,8 @@ type rule struct {
 	// These exclude.
 	prefixes, globs []string
 	patterns        []*pyre.Regexp
+
+	lastError string // each has its own, or two that fail would take turns to be news
 }
 
 func newInotify(options *value.Map) (watcher, error) {
