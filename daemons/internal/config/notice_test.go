@@ -22,6 +22,8 @@ func TestNothingIsIgnoredInSilence(t *testing.T) {
 		{RoleMaster, "fips_mode: False", 0, ""},
 		{RoleMaster, "sudo_user: x", slog.LevelWarn, "is not implemented"},
 		{RoleMinion, "sudo_user: x", slog.LevelError, "less safe"},
+		{RoleMinion, "mine_functions: {test.ping: []}", 0, ""},
+		{RoleMinion, "backup_mode: minion", 0, ""},
 		{RoleMaster, "rack: 7", slog.LevelDebug, "site's own data"},
 		{RoleMaster, "7: rack", slog.LevelDebug, "site's own data"},
 		{RoleMaster, "secret: sdb://a/b", slog.LevelWarn, "sdb://"},

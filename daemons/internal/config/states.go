@@ -21,6 +21,8 @@ type MinionStates struct {
 	MasterTopsFirst bool `salt:"master_tops_first" default:"false" doc:"Apply what a master's master_tops assign before what the top file does."`
 	StateQueue      any  `salt:"state_queue" default:"false" doc:"Make a state run wait for those before it rather than fail: True, or the number of runs at which to fail after all."`
 
+	BackupMode any `salt:"backup_mode" default:"\"\"" doc:"With minion or both, keep a copy of each file that a state replaces, unless the state has its own backup."`
+
 	StateMaxParallel      int `salt:"state_max_parallel" default:"0" doc:"How many parallel states run at once; 0 means 64."`
 	DisabledRequisites    any `salt:"disabled_requisites" default:"[]" doc:"Kinds of requisite, such as require_in, that have no effect."`
 	GlobalStateConditions any `salt:"global_state_conditions" doc:"Compound targets, by state function, module or *, of which the minion must match one for such a state to run."`
