@@ -65,6 +65,23 @@ func TestTheFirstFormatStillOpens(t *testing.T) {
 	}
 }
 
+// seenOne is the start of a file of jids in the first format. It too must never be changed.
+const seenOne = "6272696e652d7365656e20310a00000000000000000000000000000000000000" +
+	"0000000000000000000000000000000000000000000000000000000000000000" +
+	"0000000000000001b2adcfa8ccb33fad3644f11f2f8f2d73e9bceb4ff802be86"
+
+func TestTheFirstFormatOfJIDsStillOpens(t *testing.T) {
+	content, err := hex.DecodeString(seenOne)
+	check(t, err)
+	dir := t.TempDir()
+	check(t, os.WriteFile(filepath.Join(dir, "seen"), content, 0o600))
+	j := Open(dir, quiet)
+	defer j.Close()
+	if !j.Seen("20260102030405060708") || j.Seen("1") {
+		t.Error("the file was misread")
+	}
+}
+
 func TestAFileCutOrChangedAnywhereIsNeverBelieved(t *testing.T) {
 	whole, resultAt, err := sample().encode()
 	check(t, err)
