@@ -55,6 +55,9 @@ func Main(ctx context.Context, argv []string, stdin io.Reader, stdout, stderr io
 	if c.printer, err = o.output.Printer(&cfg.Common, stdout); err != nil {
 		return o.flags.UsageError(stderr, err)
 	}
+	if err := daemon.BecomeUser(&cfg.Common); err != nil {
+		return c.fail(err)
+	}
 	logs, err := daemon.NewLog(&cfg.Common, stderr)
 	if err != nil {
 		return c.fail(err)
@@ -81,7 +84,9 @@ func Main(ctx context.Context, argv []string, stdin io.Reader, stdout, stderr io
 
 func (c call) fail(err error) int {
 	fmt.Fprintln(c.stderr, "salt-call:", err)
-	switch {
+	switch exit, ok := errors.AsType[*daemon.ExitError](err); {
+	case ok:
+		return exit.Code
 	case errors.Is(err, channel.ErrPending):
 		return exitPending
 	case errors.Is(err, channel.ErrRejected):

@@ -3,6 +3,7 @@ package callcmd
 import (
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -17,14 +18,17 @@ func TestSaltCallWithoutAMaster(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer os.RemoveAll(root)
-	if err := os.Mkdir(filepath.Join(root, "remote"), 0o700); err != nil {
-		t.Fatal(err)
+	for _, dir := range []string{"remote", "other"} {
+		if err := os.Mkdir(filepath.Join(root, dir), 0o700); err != nil {
+			t.Fatal(err)
+		}
 	}
 	for name, text := range map[string]string{
 		"minion":        "{id: web, master: '127.0.0.1:1', root_dir: " + root + ", grains: {role: front}, file_client: local}",
 		"top.sls":       "base: {'*': [site]}",
 		"broken.sls":    "broken: no.such",
 		"remote/minion": "{id: web, master: '127.0.0.1:1', root_dir: " + root + "}",
+		"other/minion":  "{id: web, user: no-such-user, file_client: local, root_dir: " + root + "}",
 		"site.sls":      "name: {{ grains.role }}-1",
 	} {
 		if err := os.WriteFile(filepath.Join(root, name), []byte(text), 0o600); err != nil {
@@ -55,6 +59,8 @@ func TestSaltCallWithoutAMaster(t *testing.T) {
 		{[]string{"--file-root", root, "--retcode-passthrough", "state.apply", "broken"}, 2, "Failed:    1", ""},
 		{[]string{"-c", root + "/remote", "--file-root", root, "test.ping"}, 64, "", "--file-root needs --local"},
 		{[]string{"-c", root + "/remote", "--pillar-root", root, "test.ping"}, 64, "", "--pillar-root needs --local"},
+		{[]string{"-c", root + "/other", "test.ping"}, 67, "", `cannot run as "no-such-user"`},
+		{[]string{"-c", root + "/other", "--priv", strconv.Itoa(os.Geteuid()), "test.ping"}, 0, "True", ""},
 		{nil, 64, "", "name a function"},
 	} {
 		var stdout, stderr strings.Builder

@@ -18,7 +18,7 @@ type options struct {
 	local, grains, doc                       bool
 	passRetcode, showMetadata, noReturnEvent bool
 	master, id, cacheDir, setMetadata        string
-	returners                                string
+	returners, user                          string
 	fileRoots, pillarRoots                   []string
 	timeout                                  float64
 }
@@ -38,6 +38,7 @@ func newOptions() *options {
 	fs.StringVar(&o.returners, "return", "", "also give the return to these `RETURNERS`, apart by commas")
 	fs.StringVar(&o.master, "master", "", "use this `HOST` as the master")
 	fs.StringVar(&o.id, "id", "", "use this minion `ID`")
+	fs.StringVar(&o.user, "priv", "", "run as this `USER`, and not as the minion's")
 	fs.StringVar(&o.cacheDir, "cachedir", "", "use this `DIR` as the cache")
 	fs.StringArrayVar(&o.fileRoots, "file-root", nil, "with --local, read states and files from this `DIR`")
 	fs.StringArrayVar(&o.pillarRoots, "pillar-root", nil, "with --local, read the pillar from this `DIR`")
@@ -47,7 +48,6 @@ func newOptions() *options {
 	cli.Unsupported(fs, "states-dir", "", true, "Brine does not load Python modules")
 	cli.Unsupported(fs, "module-dirs", "m", true, "Brine does not load Python modules")
 	cli.Unsupported(fs, "module-executors", "", true, "Brine's minion has no executors")
-	cli.Unsupported(fs, "priv", "", true, "use sudo -u")
 	return o
 }
 
@@ -82,6 +82,9 @@ func (o *options) overrides() *value.Map {
 	}
 	if o.id != "" {
 		settings.Set("id", o.id)
+	}
+	if o.user != "" {
+		settings.Set("user", o.user)
 	}
 	if o.cacheDir != "" {
 		settings.Set("cachedir", absolute(o.cacheDir))
