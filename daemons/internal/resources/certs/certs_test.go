@@ -301,3 +301,15 @@ func TestAFileThatIsNoCertificateIsReplaced(t *testing.T) {
 	}
 	h.wantPair("ca.key", "c")
 }
+
+func TestAPolicyWithholdsAnExtensionFromASigningRequest(t *testing.T) {
+	for _, name := range []string{"subjectAltName", "X509v3 Subject Alternative Name"} {
+		h := newHost(t)
+		h.Pillar.Map(policiesKey).Map("web").Set(name, nil)
+		csr := h.call("create_csr", "{private_key: $DIR/host.key, subjectAltName: 'DNS:a'}")
+		cert, err := loadCertificate(h.request("web1", "web", value.NewMap("csr", csr, "CN", "a")).Get("data"))
+		if h.must(err); cert.DNSNames != nil {
+			t.Errorf("with %s: null it signed for %v", name, cert.DNSNames)
+		}
+	}
+}

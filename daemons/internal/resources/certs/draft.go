@@ -53,11 +53,11 @@ func (d *draft) fill(o order, forRequest bool) (err error) {
 	return nil
 }
 
-// adopt adds those extensions of a signing request that the order does not set.
-func (d *draft) adopt(csr *x509.CertificateRequest) {
+// adopt adds those extensions of a signing request that the order does not
+// name. A policy withholds one by setting it to None.
+func (d *draft) adopt(csr *x509.CertificateRequest, o order) {
 	for _, k := range extensionKinds() {
-		_, isSet := findExtension(d.extensions, k.oid)
-		if e, asked := findExtension(csr.Extensions, k.oid); asked && !isSet && !k.byIssuer {
+		if e, asked := findExtension(csr.Extensions, k.oid); asked && !o.Has(k.name) && !k.byIssuer {
 			d.extensions = append(d.extensions, e)
 		}
 	}
@@ -82,7 +82,7 @@ func draftCertificate(o order, remote bool) (d *draft, err error) {
 		d.publicKey = d.signer.publicKey()
 	}
 	if err = d.fill(o, false); err == nil && csr != nil {
-		d.adopt(csr)
+		d.adopt(csr, o)
 	}
 	return d, err
 }

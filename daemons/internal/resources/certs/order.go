@@ -31,8 +31,8 @@ func newOrder(args *value.Map) order {
 	}
 	o := order{value.NewMap()}
 	for key, v := range args.All() {
-		if name := value.Str(key); v != nil || short[name] == "" {
-			o.Set(cmp.Or(short[name], name), v)
+		if name := cmp.Or(short[value.Str(key)], value.Str(key)); v != nil || !o.Has(name) {
+			o.Set(name, v)
 		}
 	}
 	return o
