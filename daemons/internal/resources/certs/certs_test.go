@@ -313,3 +313,15 @@ func TestAPolicyWithholdsAnExtensionFromASigningRequest(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyAPolicyChoosesSHA1(t *testing.T) {
+	h := newHost(t)
+	request := value.NewMap("public_key", h.call("get_public_key", "{key: $DIR/host.key}"), "digest", "SHA1")
+	if got := h.request("web1", "web", request); got.Bool("data") || !strings.Contains(got.String(), "sha1") {
+		t.Errorf("it signed, or gave the errors %v", got.Get("errors"))
+	}
+	h.Pillar.Map(policiesKey).Map("web").Set("digest", "sha1")
+	if got := h.request("web1", "web", request); !got.Bool("data") {
+		t.Error(got)
+	}
+}

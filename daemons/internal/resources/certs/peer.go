@@ -219,6 +219,10 @@ func (a remoteArgs) answer(ctx context.Context, env *modules.Env) (any, error) {
 		return publishable(policy)
 	}
 	o := newOrder(a.Request).wishes()
+	// The requester chooses all that is hashed, so a collision would get it a certificate of its own design.
+	if o.digest() == "sha1" && !policy.Has("digest") {
+		return nil, errors.New("the digest sha1 is used only if the signing policy sets it")
+	}
 	for _, key := range []string{"public_key", "csr"} {
 		if a.Request.Bool(key) {
 			data, err := inline(a.Request.Get(key))
