@@ -325,3 +325,11 @@ func TestOnlyAPolicyChoosesSHA1(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestAKeyInDERIsNotOverwritten(t *testing.T) {
+	h := newHost(t)
+	for _, passphrase := range []string{"''", "a"} {
+		h.call("create_private_key", "{algo: ec, encoding: der, path: $DIR/k, passphrase: "+passphrase+"}")
+		h.wantFailure("certificate_managed", "{name: $DIR/k, signing_private_key: $DIR/ca.key, CN: a}", "holds a private key")
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -154,7 +155,13 @@ func pemEntry(source any, kind string) ([]byte, error) {
 	return nil, module.Invalidf("PEM text not valid")
 }
 
-func holdsKey(text []byte) bool { return bytes.Contains(text, []byte(pemPrivateKey+"-----")) }
+func holdsKey(data []byte) bool {
+	if encodingOf(data) == "pem" {
+		return bytes.Contains(data, []byte(pemPrivateKey+"-----"))
+	}
+	_, err := loadKey(data, "")
+	return err == nil || errors.Is(err, errNoPassphrase)
+}
 
 // closedToOthers reports whether a file exists that not everyone may read.
 func closedToOthers(path string) bool {
