@@ -2,6 +2,7 @@ package git
 
 import (
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"io/fs"
 	"net/http"
@@ -149,5 +150,21 @@ for arg; do [ "$last" = -i ] && key=$arg; last=$arg; done
 	h.Converge("git.latest", args+", salt://key]}")
 	if left, _ := os.ReadDir(scratch); len(left) > 0 {
 		t.Errorf("left behind: %v", left)
+	}
+}
+
+func TestForceSparesWhatIsBehindALink(t *testing.T) {
+	h, o := newHost(t), gittest.New(t, "f", "one")
+	h.Write(h.Dir+"/data/precious", "mine")
+	h.Write(h.Dir+"/home/f", "")
+	if err := errors.Join(os.Symlink("data", h.Dir+"/link"), os.Symlink("../data", h.Dir+"/home/link")); err != nil {
+		t.Fatal(err)
+	}
+	h.Converge("git.present", "{name: $DIR/link/, force: true}")
+	if h.GiveAway("home", "home/link") {
+		wantFailure(t, h.Apply("git.latest", "{name: "+o.Dir+", target: $DIR/home/link, force_clone: true}"), "refusing to follow")
+	}
+	if read(h.Dir+"/data/precious") != "mine" {
+		t.Error("the folder behind the link was emptied")
 	}
 }

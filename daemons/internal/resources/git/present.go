@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 
 	"github.com/brine/brine/daemons/internal/module"
+	"github.com/brine/brine/daemons/internal/modules"
 	"github.com/brine/brine/daemons/internal/state"
 	"github.com/brine/brine/framing/value"
 )
@@ -109,6 +111,16 @@ func (o initOptions) init(ctx context.Context, r repo, bare bool, more ...string
 	return r.in("").run(ctx, append(append(args, more...), "--", r.dir)...)
 }
 
+// vacate is empty, except that of a link it removes only the link, as Salt's git.present does.
+func (r repo) vacate(ctx context.Context) error {
+	link := filepath.Clean(r.dir)
+	if info, err := os.Lstat(link); err != nil || info.Mode()&os.ModeSymlink == 0 {
+		return r.empty(ctx)
+	}
+	_, err := r.env.Output(ctx, modules.Program{Args: []string{"rm", "-f", "--", link}, Runas: r.user})
+	return explain("Unable to remove "+link+": ", err)
+}
+
 func planPresent(_ context.Context, c *state.Call, a struct {
 	Name  string `salt:"name,required" doc:"The absolute path of the repository."`
 	Force bool   `salt:"force" default:"false" doc:"Empty a folder that is not such a repository."`
@@ -141,7 +153,7 @@ func planPresent(_ context.Context, c *state.Call, a struct {
 	}
 	return t.plan(forecast, func(ctx context.Context) (string, error) {
 		if wipe {
-			if err := t.empty(ctx); err != nil {
+			if err := t.vacate(ctx); err != nil {
 				return "", err
 			}
 			t.changes.Set("forced init", true)

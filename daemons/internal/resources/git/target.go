@@ -71,14 +71,14 @@ func (r repo) contents() (exists, occupied bool, err error) {
 	return true, len(entries) > 0, err
 }
 
-// empty removes what is in the folder. The user does it, who may have made the
-// folder a link to one that only root can change.
+// empty removes what is in the folder, as the user. Whoever owns the folder
+// above may have made it a link to what is not theirs.
 func (r repo) empty(ctx context.Context) error {
-	dir, err := filepath.EvalSymlinks(r.dir)
+	dir, err := hostfile.Follow(r.dir)
 	if err != nil {
 		return err
 	}
-	if dir == "/" {
+	if filepath.Clean(dir) == "/" {
 		return module.Failf("The root folder is never emptied")
 	}
 	_, err = r.env.Output(ctx, modules.Program{Args: []string{"find", dir, "-xdev", "-mindepth", "1", "-delete"}, Runas: r.user})
