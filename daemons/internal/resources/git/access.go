@@ -16,6 +16,7 @@ import (
 	"github.com/brine/brine/daemons/internal/hostfile"
 	"github.com/brine/brine/daemons/internal/module"
 	"github.com/brine/brine/daemons/internal/modules"
+	"github.com/brine/brine/daemons/internal/web"
 )
 
 type keys struct {
@@ -39,7 +40,7 @@ func (a access) hide(message string) string {
 	if a.secret != "" {
 		message = strings.NewReplacer(a.secret, "<redacted>", url.QueryEscape(a.secret), "<redacted>").Replace(message)
 	}
-	return redact(message)
+	return web.RedactText(message)
 }
 
 // logIn makes r ready to give the credentials to the URL's server, and returns
@@ -52,7 +53,11 @@ func (r *repo) logIn(address string, l login) (string, error) {
 		return "", module.Invalidf("Basic Auth only supported for HTTPS")
 	}
 	at := strings.LastIndex(host, "@")
-	if !given && (at < 0 || !strings.EqualFold(scheme, "http") && !strings.EqualFold(scheme, "https")) {
+	overHTTP := strings.EqualFold(scheme, "http") || strings.EqualFold(scheme, "https")
+	if overHTTP && at < 0 && web.RedactText(address) != address {
+		return "", module.Invalidf("A slash in the URL's password must be written %%2F")
+	}
+	if !given && (at < 0 || !overHTTP) {
 		return address, nil
 	}
 	user, password, _ := strings.Cut(host[:max(at, 0)], ":")

@@ -8,6 +8,7 @@ import (
 
 	"github.com/brine/brine/daemons/internal/module"
 	"github.com/brine/brine/daemons/internal/state"
+	"github.com/brine/brine/daemons/internal/web"
 	"github.com/brine/brine/framing/value"
 )
 
@@ -31,7 +32,7 @@ func shownValues(values []string) any {
 	}
 	shown := make([]string, len(values))
 	for i, text := range values {
-		shown[i] = redact(text)
+		shown[i] = web.RedactText(text)
 	}
 	return value.Of(shown)
 }
@@ -55,13 +56,13 @@ func planConfigSet(ctx context.Context, c *state.Call, a struct {
 			return state.Plan{}, err
 		}
 	}
-	name := redact(a.Name)
+	name := web.RedactText(a.Name)
 	key, shown, verb := "'"+name+"'", value.Repr(shownValues(want)), "set to"
 	if a.Global {
 		key = "Global key " + key
 	}
 	if a.Value.Set {
-		shown = "'" + redact(a.Value.Value) + "'"
+		shown = "'" + web.RedactText(a.Value.Value) + "'"
 	}
 	if slices.Equal(have, want) {
 		return state.Done(key + " is already set to " + shown)
@@ -104,9 +105,9 @@ func planConfigUnset(ctx context.Context, c *state.Call, a struct {
 		if err := values.Coerce(list); err != nil {
 			return state.Plan{}, err
 		}
-		shown.Set(redact(value.Str(key)), shownValues(values))
+		shown.Set(web.RedactText(value.Str(key)), shownValues(values))
 		if len(values) > 1 && !a.All {
-			several = append(several, redact(fmt.Sprintf("%s (%s)", key, strings.Join(values, ", "))))
+			several = append(several, web.RedactText(fmt.Sprintf("%s (%s)", key, strings.Join(values, ", "))))
 		}
 	}
 	if several != nil {
@@ -119,7 +120,7 @@ func planConfigUnset(ctx context.Context, c *state.Call, a struct {
 	return state.Change(fmt.Sprintf("%d key(s) would have value(s) unset", found.Len()), shown, func(ctx context.Context) (state.Result, error) {
 		result := state.Result{Comment: "Value(s) successfully unset", Changes: value.NewMap()}
 		for key := range found.All() {
-			name := redact(value.Str(key))
+			name := web.RedactText(value.Str(key))
 			if err := s.unset(ctx, value.Str(key), a.ValueRegex, a.All); err != nil {
 				return result, module.Failf("Failed to unset '%s': %s", name, reason(err))
 			}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/brine/brine/daemons/internal/module"
 	"github.com/brine/brine/daemons/internal/state"
+	"github.com/brine/brine/daemons/internal/web"
 )
 
 type detachedArgs struct {
@@ -112,7 +113,7 @@ func (d *detached) planFetch(oldURL string) (state.Plan, error) {
 			if err := d.setRemote(ctx, remote, oldURL, d.url); err != nil {
 				return "", err
 			}
-			d.say("Remote %s updated from '%s' to '%s'", remote, cmp.Or(redact(oldURL), "None"), d.url)
+			d.say("Remote %s updated from '%s' to '%s'", remote, cmp.Or(web.RedactText(oldURL), "None"), d.url)
 		}
 		if d.FetchRemote {
 			changes, err := d.fetch(ctx, true, "--", remote, "refs/heads/*:refs/remotes/"+remote+"/*", "+refs/tags/*:refs/tags/*")

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/brine/brine/daemons/internal/state"
+	"github.com/brine/brine/daemons/internal/web"
 )
 
 // forecast returns the plan for a clone with a working tree. Only a change to
@@ -40,7 +41,7 @@ func (u *update) forecast() (state.Plan, error) {
 
 func (u *update) foreseeRemote() {
 	if u.oldURL != u.url {
-		u.say("Remote '%s' would be changed from %s to %s", u.Remote, cmp.Or(redact(u.oldURL), "None"), u.url)
+		u.say("Remote '%s' would be changed from %s to %s", u.Remote, cmp.Or(web.RedactText(u.oldURL), "None"), u.url)
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/brine/brine/daemons/internal/hostfile"
 	"github.com/brine/brine/daemons/internal/module"
 	"github.com/brine/brine/daemons/internal/modules"
+	"github.com/brine/brine/daemons/internal/web"
 	"github.com/brine/brine/framing/value"
 )
 
@@ -219,7 +220,7 @@ type remotesArgs struct {
 func remotes(ctx context.Context, env *modules.Env, a remotesArgs) (*value.Map, error) {
 	listing, err := a.repo(env).run(ctx, "remote", "--verbose")
 	if a.RedactAuth {
-		listing = redact(listing)
+		listing = web.RedactText(listing)
 	}
 	all := value.NewMap()
 	for line := range strings.SplitSeq(listing, "\n") {

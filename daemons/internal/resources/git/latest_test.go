@@ -168,3 +168,11 @@ func TestForceSparesWhatIsBehindALink(t *testing.T) {
 		t.Error("the folder behind the link was emptied")
 	}
 }
+
+func TestAPasswordWithASlashIsRefusedUnseen(t *testing.T) {
+	r := newHost(t).Apply("git.latest", "{name: 'https://127.0.0.1:hun/ter2@127.0.0.1/a', target: $DIR}")
+	wantFailure(t, r, "%2F")
+	if seen := value.Repr(r.Fields(nil)); strings.Contains(seen, "ter2") {
+		t.Errorf("the password is in %s", seen)
+	}
+}

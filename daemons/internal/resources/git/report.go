@@ -9,6 +9,7 @@ import (
 
 	"github.com/brine/brine/daemons/internal/hostfile"
 	"github.com/brine/brine/daemons/internal/state"
+	"github.com/brine/brine/daemons/internal/web"
 	"github.com/brine/brine/framing/value"
 )
 
@@ -48,7 +49,7 @@ func withoutSecrets(name word, plan state.Plan, err error) (state.Plan, error) {
 	if err != nil {
 		plan = state.Plan{Result: state.Result{Outcome: state.Failed, Comment: reason(err)}}
 	}
-	shown := value.NewMap("name", redact(string(name)))
+	shown := value.NewMap("name", web.RedactText(string(name)))
 	plan.Extra = shown
 	if apply := plan.Apply; apply != nil {
 		plan.Apply = func(ctx context.Context) (state.Result, error) {

@@ -6,15 +6,14 @@ import (
 	"errors"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 
 	"github.com/brine/brine/daemons/internal/hostfile"
 	"github.com/brine/brine/daemons/internal/module"
 	"github.com/brine/brine/daemons/internal/modules"
+	"github.com/brine/brine/daemons/internal/web"
 )
 
 // account holds the arguments that every state and function takes.
@@ -110,10 +109,5 @@ func (e *commandError) Error() string {
 }
 
 func failure(args []string, out modules.Output) error {
-	return module.Failf("%w", &commandError{redact(strings.Join(args, " ")), redact(cmp.Or(out.Stderr, out.Stdout))})
+	return module.Failf("%w", &commandError{web.RedactText(strings.Join(args, " ")), web.RedactText(cmp.Or(out.Stderr, out.Stdout))})
 }
-
-var urlCredentials = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)(https?://)[^/\s]*@`) })
-
-// redact hides the user and password of each URL in a text.
-func redact(text string) string { return urlCredentials().ReplaceAllString(text, "$1<redacted>@") }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/brine/brine/daemons/internal/module"
 	"github.com/brine/brine/daemons/internal/state"
+	"github.com/brine/brine/daemons/internal/web"
 )
 
 // move is how a branch gets to the goal.
@@ -181,7 +182,7 @@ func (u *update) pointRemote(ctx context.Context) error {
 		u.say("Remote '%s' set to %s", u.Remote, u.url)
 		u.changes.Set("new", u.url+" => "+string(u.Remote))
 	} else {
-		u.say("Remote '%s' changed from %s to %s", u.Remote, redact(u.oldURL), u.url)
+		u.say("Remote '%s' changed from %s to %s", u.Remote, web.RedactText(u.oldURL), u.url)
 	}
 	return nil
 }

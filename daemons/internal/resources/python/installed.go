@@ -11,6 +11,7 @@ import (
 	"github.com/brine/brine/daemons/internal/hostfile"
 	"github.com/brine/brine/daemons/internal/module"
 	"github.com/brine/brine/daemons/internal/state"
+	"github.com/brine/brine/daemons/internal/web"
 	"github.com/brine/brine/framing/value"
 )
 
@@ -40,7 +41,7 @@ func planInstalled(ctx context.Context, c *state.Call, a installedArgs) (state.P
 	if err != nil {
 		plan.Result = state.Result{Outcome: state.Failed, Comment: err.Error()}
 	}
-	name := value.NewMap("name", redact(strings.Join(a.texts(), ";")))
+	name := value.NewMap("name", web.RedactText(strings.Join(a.texts(), ";")))
 	plan.Extra = name
 	if apply := plan.Apply; apply != nil {
 		plan.Apply = func(ctx context.Context) (state.Result, error) {
@@ -61,7 +62,7 @@ func (a installedArgs) texts() []string {
 
 func (in *installation) look(ctx context.Context, c *state.Call) (_ state.Plan, err error) {
 	unable := func(err error) (state.Plan, error) {
-		return state.Plan{}, module.Failf("Error installing '%s': %w", redact(in.Name), err)
+		return state.Plan{}, module.Failf("Error installing '%s': %w", web.RedactText(in.Name), err)
 	}
 	if in.tool, err = in.pip(c.Env, in.EnvVars); err != nil {
 		return unable(err)
@@ -99,7 +100,7 @@ func (in *installation) planPackages(ctx context.Context, test bool) (state.Plan
 	}
 	forecast := "Python package " + targets[0].String() + " is set to be installed"
 	if len(in.wanted) > 1 {
-		forecast = "Python package(s) set to be installed:\n" + redact(strings.Join(in.Pkgs, "\n"))
+		forecast = "Python package(s) set to be installed:\n" + web.RedactText(strings.Join(in.Pkgs, "\n"))
 	}
 	return state.Change(forecast, nil, func(ctx context.Context) (state.Result, error) { return in.applyPackages(ctx, targets) })
 }
@@ -152,7 +153,7 @@ func (in *installation) applyPackages(ctx context.Context, targets []requirement
 	if out.Code != 0 {
 		untouched := slices.DeleteFunc(in.wanted, func(r requirement) bool { return slices.Contains(texts, r.text) })
 		return state.Result{}, errors.New(in.comment(untouched,
-			fmt.Sprintf("Failed to install packages: %s. Error: %s %s", redact(strings.Join(texts, ", ")), out.Stdout, out.Stderr)))
+			fmt.Sprintf("Failed to install packages: %s. Error: %s %s", web.RedactText(strings.Join(texts, ", ")), out.Stdout, out.Stderr)))
 	}
 	after, err := in.tool.installed(ctx)
 	if err != nil {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/brine/brine/daemons/internal/module"
 	"github.com/brine/brine/daemons/internal/modules"
+	"github.com/brine/brine/daemons/internal/web"
 	"github.com/brine/brine/framing/value"
 )
 
@@ -87,7 +88,7 @@ func (p pip) exec(ctx context.Context, c *command) (modules.Output, error) {
 	program.Args, program.Env = slices.Concat(program.Args, c.args), maps.Clone(program.Env)
 	maps.Copy(program.Env, c.vars)
 	out, err := p.env.Exec(ctx, program)
-	out.Stdout, out.Stderr = redact(out.Stdout), redact(out.Stderr)
+	out.Stdout, out.Stderr = web.RedactText(out.Stdout), web.RedactText(out.Stderr)
 	return out, err
 }
 

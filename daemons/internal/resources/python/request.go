@@ -16,6 +16,7 @@ import (
 	"github.com/brine/brine/daemons/internal/hostfile"
 	"github.com/brine/brine/daemons/internal/module"
 	"github.com/brine/brine/daemons/internal/modules"
+	"github.com/brine/brine/daemons/internal/web"
 )
 
 // maxRequirementFiles bounds the salt:// files of one command, with those that they include.
@@ -100,7 +101,7 @@ func (r request) gather(ctx context.Context, env *modules.Env) (args []string, f
 		if i < len(r.editable) {
 			item = "--editable=" + item
 		}
-		if redact(item) == item {
+		if web.RedactText(item) == item {
 			args = append(args, item)
 		} else { // any user can read a command line
 			files[secretFile] = append(files[secretFile], item+"\n"...)
@@ -153,4 +154,4 @@ func (p pip) uninstall(ctx context.Context, o generalOptions, r request, extra .
 	return p.submit(ctx, c, r)
 }
 
-func (l commaList) String() string { return redact(strings.Join(l, ",")) }
+func (l commaList) String() string { return web.RedactText(strings.Join(l, ",")) }

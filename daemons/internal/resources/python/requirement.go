@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"github.com/brine/brine/daemons/internal/module"
+	"github.com/brine/brine/daemons/internal/web"
 )
 
 // requirement is something to install.
@@ -19,16 +20,15 @@ type requirement struct {
 	clauses []clause
 }
 
-type grammar struct{ separators, named, clause, egg, comma, credentials *regexp.Regexp }
+type grammar struct{ separators, named, clause, egg, comma *regexp.Regexp }
 
 var forms = sync.OnceValue(func() grammar {
 	return grammar{
-		separators:  regexp.MustCompile(`[-_.]+`),
-		named:       regexp.MustCompile(`^([A-Za-z0-9][\w.-]*)\s*(?:\[[\w.,\s-]*\])?\s*(?:@.+|\(?([<>=!~][^;()]*)?\)?\s*(?:;.*)?)$`),
-		clause:      regexp.MustCompile(`^\s*(===|[=!<>~]=|[<>])\s*([\w.*+!-]+)\s*$`),
-		egg:         regexp.MustCompile(`[#&]egg=([\w.-]+)`),
-		comma:       regexp.MustCompile(`;(\s*[<>=!~])`),
-		credentials: regexp.MustCompile(`(?i)(https?://)[^/\s]*@`),
+		separators: regexp.MustCompile(`[-_.]+`),
+		named:      regexp.MustCompile(`^([A-Za-z0-9][\w.-]*)\s*(?:\[[\w.,\s-]*\])?\s*(?:@.+|\(?([<>=!~][^;()]*)?\)?\s*(?:;.*)?)$`),
+		clause:     regexp.MustCompile(`^\s*(===|[=!<>~]=|[<>])\s*([\w.*+!-]+)\s*$`),
+		egg:        regexp.MustCompile(`[#&]egg=([\w.-]+)`),
+		comma:      regexp.MustCompile(`;(\s*[<>=!~])`),
 	}
 })
 
@@ -37,12 +37,9 @@ func normalize(name string) string {
 	return strings.ToLower(forms().separators.ReplaceAllString(name, "-"))
 }
 
-// redact hides the user and password of each URL in a text.
-func redact(text string) string { return forms().credentials.ReplaceAllString(text, "$1<redacted>@") }
-
 func checkOperand(text string) error {
 	if text == "" || text[0] == '-' || strings.ContainsFunc(text, unicode.IsControl) {
-		return module.Invalidf("%q is not a package; options belong in extra_args", redact(text))
+		return module.Invalidf("%q is not a package; options belong in extra_args", web.RedactText(text))
 	}
 	return nil
 }
@@ -96,4 +93,4 @@ func (r requirement) admits(version string) bool {
 	return version != "" && !slices.ContainsFunc(r.clauses, func(c clause) bool { return !c.admits(version) })
 }
 
-func (r requirement) String() string { return redact(r.text) }
+func (r requirement) String() string { return web.RedactText(r.text) }
