@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/brine/brine/daemons/internal/pyre"
+	"github.com/brine/brine/daemons/internal/web"
 	"github.com/brine/brine/framing/value"
 )
 
@@ -28,12 +29,13 @@ func (r *run) report(ctx context.Context, s *step, o *outcome) {
 	}
 }
 
-// loggedID returns a chunk's ID, which is often its name, unless no_log hides that.
+// loggedID returns a chunk's ID, which is often its name, unless no_log hides
+// that. The name may be a URL with a password.
 func loggedID(low *value.Map) any {
 	if low.Bool("no_log") {
 		return masked(low.Get("__id__"), 0)
 	}
-	return low.Get("__id__")
+	return web.RedactText(value.Str(low.Get("__id__")))
 }
 
 func (r *run) record(s *step, o *outcome) {
