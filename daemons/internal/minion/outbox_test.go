@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -137,6 +138,27 @@ func TestAHeldResultThatIsDamagedIsReported(t *testing.T) {
 	})
 	r.diskFull.Store(false)
 	r.wantPart(r.collect(1)[id], "cannot be read")
+}
+
+func TestAHeldResultOutlastsALackOfDescriptors(t *testing.T) {
+	r := newRig(t, "")
+	s := scope.New(r.ctx)
+	defer func() { r.check(s.Close()) }()
+	l := must(newHost(r.ctx, s, r.cfg, quiet, asConfigured)).lines[0]
+	j := journal.Open(journalDir(r.cfg), quiet)
+	s.Defer(j.Close)
+	o := newOutbox(r.cfg, quiet, []*line{l})
+	s.Defer(o.close)
+	p := newParcel(o.routes[l], j.NewEntry(), &journal.Record{Job: value.NewMap("jid", "1"), Result: value.NewMap("return", "kept")})
+	p.secure()
+
+	var limit syscall.Rlimit
+	r.check(syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit))
+	r.check(syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Max: limit.Max}))
+	taken := p.route.resend(r.ctx, p)
+	r.check(syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit))
+	r.want([]any{taken, p.route.resend(r.ctx, p)}, "[False, True]")
+	r.want(r.next(r.returns).Get("return"), "'kept'")
 }
 
 func TestResultsAreDeliveredWithNoUsableDisk(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"sync/atomic"
+	"syscall"
 
 	"github.com/brine/brine/daemons/internal/minion/journal"
 	"github.com/brine/brine/framing/pack"
@@ -99,13 +100,17 @@ func (p *parcel) replace(why error) {
 	p.save(&record)
 }
 
-// load returns the fields of the _return request.
-func (p *parcel) load() *value.Map {
+// load returns the fields of the _return request. It fails only for want of
+// something that may come free, which is no fault of the file's.
+func (p *parcel) load() (*value.Map, error) {
 	record := p.record
 	if record == nil {
 		var err error
 		if record, err = p.entry.Read(); err == nil && record.Result == nil {
 			err = errors.New("its result is missing")
+		}
+		if errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) || errors.Is(err, syscall.ENOMEM) {
+			return nil, err
 		}
 		if err != nil {
 			p.route.outbox.log.Error("Set aside a held result that cannot be read", "jid", p.jid, "file", p.entry.SetAside(), "reason", err)
@@ -113,7 +118,7 @@ func (p *parcel) load() *value.Map {
 			record = p.record
 		}
 	}
-	return returnLoad(record.Job, record.Result, record.Extra)
+	return returnLoad(record.Job, record.Result, record.Extra), nil
 }
 
 // fit returns why no master could take a load, if none could.

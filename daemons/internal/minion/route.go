@@ -111,7 +111,11 @@ func (r *route) isOwnFault(ctx context.Context, p *parcel, err error) bool {
 }
 
 func (r *route) send(ctx context.Context, p *parcel) error {
-	reply, err := r.line.once(ctx, (*channel.Client).Call, "_return", p.load())
+	load, err := p.load()
+	if err != nil {
+		return fmt.Errorf("%w: %w", transport.ErrNotSent, err)
+	}
+	reply, err := r.line.once(ctx, (*channel.Client).Call, "_return", load)
 	if reply == false {
 		r.outbox.log.Error("The master refused a return; its log says why", "jid", p.jid)
 	} else if err == nil {
