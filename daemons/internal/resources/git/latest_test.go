@@ -176,3 +176,21 @@ func TestAPasswordWithASlashIsRefusedUnseen(t *testing.T) {
 		t.Errorf("the password is in %s", seen)
 	}
 }
+
+func TestCommitsOnNoBranchNeedForce(t *testing.T) {
+	h, o := newHost(t), gittest.New(t, "f", "one")
+	args := "{name: " + o.Dir + ", target: $DIR, rev: v1"
+	o.Git("tag", "v1")
+	first := o.Git("rev-parse", "HEAD")
+	h.Converge("git.detached", args+"}")
+	for _, content := range []string{"two", "three"} { // the remote's own commits may be left behind
+		o.Git("reset", "--hard", first)
+		o.Commit("f", content)
+		o.Git("tag", "--force", "v1")
+		h.Converge("git.detached", args+"}")
+	}
+	o.Git("-C", h.Dir, "commit", "--allow-empty", "-m", "mine")
+	wantFailure(t, h.Apply("git.detached", args+"}"), "on no branch")
+	wantFailure(t, h.Apply("git.latest", args+", branch: other}"), "on no branch")
+	h.Converge("git.detached", args+", force_checkout: true}")
+}

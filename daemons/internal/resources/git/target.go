@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/brine/brine/daemons/internal/hostfile"
 	"github.com/brine/brine/daemons/internal/module"
@@ -122,12 +123,28 @@ func (a updateArgs) originOption() []string {
 	return []string{"--origin=" + string(a.Remote)}
 }
 
-// switchTo checks out a revision, and without force overwrites no file of the user's.
+// switchTo checks out a revision, and without force loses no file or commit of the user's.
 func (r repo) switchTo(ctx context.Context, force bool, args ...string) error {
 	care := "--no-overwrite-ignore"
 	if force {
 		care = "--force"
+	} else if err := r.checkStrayCommits(ctx); err != nil {
+		return err
 	}
 	_, err := r.run(ctx, slices.Concat([]string{"checkout", care}, args, []string{"--"})...)
 	return err
+}
+
+// checkStrayCommits refuses to leave a commit that was made here and that no ref
+// leads to. One that was only checked out is the remote's, whose tag may have moved.
+func (r repo) checkStrayCommits(ctx context.Context) error {
+	stray, err := r.run(ctx, "rev-list", "--max-count=1", "--ignore-missing", "HEAD", "--not", "--glob=refs/*", "--")
+	if stray == "" || err != nil {
+		return err
+	}
+	how, err := r.run(ctx, "log", "--walk-reflogs", "--max-count=1", "--no-show-signature", "--format=%gs", "HEAD", "--")
+	if action, _, _ := strings.Cut(how, ":"); err != nil || slices.Contains([]string{"", "checkout", "clone", "reset"}, action) {
+		return err
+	}
+	return module.Failf("Local commit %s is on no branch. Set 'force_checkout' to True to leave it behind.", short(stray))
 }
