@@ -28,6 +28,7 @@ import (
 	"context"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/brine/brine/framing/value"
@@ -79,6 +80,14 @@ func (f Function[E]) Alias(names ...string) Function[E] {
 // struct. names is separated by spaces.
 func (f Function[E]) Positional(names string) Function[E] {
 	f.reorder(strings.Fields(names))
+	return f
+}
+
+// Default returns f with another default for one argument, which lets functions
+// that differ only in that share a struct.
+func (f Function[E]) Default(name string, v any) Function[E] {
+	f.Params = slices.Clone(f.Params)
+	f.Params[f.param(name)].Default = v
 	return f
 }
 

@@ -87,7 +87,7 @@ func cmdModule() module.Module[*Env] {
 			Positional("cmd cwd runas group shell python_shell env clean_env template umask timeout output_encoding output_loglevel log_callback reset_system_locale ignore_retcode saltenv password prepend_path"+success),
 		module.Func("script", "Fetch a script, run it and return what cmd.run_all would.", cmdScript).
 			Positional(script+"umask output_encoding output_loglevel log_callback hide_output timeout reset_system_locale saltenv use_vt bg password"+success),
-		module.Func("script_retcode", "Fetch a script, render it with jinja unless told otherwise, run it and return its exit status.", cmdScriptRetcode).
+		module.Func("script_retcode", "Fetch a script, render it with jinja unless told otherwise, run it and return its exit status.", cmdScriptRetcode).Default("template", "jinja").
 			Positional(script+"umask timeout reset_system_locale saltenv output_encoding output_loglevel log_callback use_vt password"+success),
 		module.Func("exec_code", "Run source code with an interpreter and return its standard output.", cmdExecCode).
 			Positional("lang code cwd args"),

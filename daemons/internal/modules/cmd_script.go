@@ -36,9 +36,6 @@ func cmdScript(ctx context.Context, env *Env, s Script) (*value.Map, error) {
 }
 
 func cmdScriptRetcode(ctx context.Context, env *Env, s Script) (any, error) {
-	if !s.Template.Given {
-		s.Template = module.Some("jinja")
-	}
 	res, err := cmdScript(ctx, env, s)
 	return res.Get("retcode"), err
 }

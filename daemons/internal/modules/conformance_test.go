@@ -47,6 +47,11 @@ func askSalt(t *testing.T, env *Env) *value.Map {
 }
 
 func TestAgainstSalt(t *testing.T) {
+	programs := t.TempDir() // Salt loads its module dig only if it finds the program
+	if err := os.WriteFile(filepath.Join(programs, "dig"), []byte("#!/bin/false\n"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("PATH", os.Getenv("PATH")+":"+programs)
 	env := newEnv(t)
 	salt := askSalt(t, env)
 	if *update {

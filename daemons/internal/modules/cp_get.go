@@ -198,7 +198,7 @@ func (s sourceHashArg) fetch(ctx context.Context, env *Env, source, saltenv stri
 
 func cpGetURL(ctx context.Context, env *Env, a struct {
 	sourceArg
-	Dest module.Opt[string] `salt:"dest" doc:"Where to put it; by default in the cache. None returns the text instead."`
+	Dest module.Opt[string] `salt:"dest" default:"" doc:"Where to put it; by default in the cache. None returns the text instead."`
 	saltenvArg
 	makedirsArg
 	sourceHashArg

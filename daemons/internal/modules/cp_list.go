@@ -37,7 +37,7 @@ func cpListModule() module.Module[*Env] {
 
 type listArgs struct {
 	saltenvArg
-	Prefix string `salt:"prefix" doc:"List only the paths that begin with this."`
+	Prefix string `salt:"prefix" default:"" doc:"List only the paths that begin with this."`
 }
 
 func listing[R any](list func(*fileclient.Client, context.Context, string, string) (R, error)) func(context.Context, *Env, listArgs) (R, error) {

@@ -57,7 +57,7 @@ func resolverAt(server string) *net.Resolver {
 }
 
 func dnsutilSerial(ctx context.Context, env *Env, a struct {
-	Zone   string `salt:"zone" doc:"The zone."`
+	Zone   string `salt:"zone" default:"" doc:"The zone."`
 	Update bool   `salt:"update" default:"false" doc:"Count up, and store the new number."`
 }) (any, error) {
 	key := "dnsserial"

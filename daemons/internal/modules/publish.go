@@ -44,7 +44,7 @@ type publishArgs struct {
 	Tgt any `salt:"tgt,required" doc:"The minions."`
 	peerCall
 	TgtType  string `salt:"tgt_type" default:"glob" doc:"The type of the target."`
-	Returner string `salt:"returner" doc:"Returners that also get the results."`
+	Returner string `salt:"returner" default:"" doc:"Returners that also get the results."`
 	peerTimeout
 }
 

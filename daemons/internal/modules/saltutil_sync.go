@@ -31,10 +31,21 @@ func saltutilSyncModule() module.Module[*Env] {
 		}),
 	}
 	for kind := range strings.FieldsSeq(syncedKinds + " " + localKinds) {
-		funcs = append(funcs, module.Func("sync_"+kind, "As sync_all, for one kind of code.", func(ctx context.Context, env *Env, a syncArgs) (any, error) {
+		f := module.Func("sync_"+kind, "As sync_all, for one kind of code.", func(ctx context.Context, env *Env, a syncArgs) (any, error) {
 			synced, err := a.sync(ctx, env, []string{kind}, kind == "grains" || kind == "pillar")
 			return synced.Get(kind), err
-		}))
+		})
+		const lists = " extmod_whitelist extmod_blacklist"
+		switch kind {
+		case "grains", "pillar":
+		case "sdb":
+			f = f.Positional("saltenv" + lists)
+		case "engines", "matchers", "proxymodules", "thorium":
+			f = f.Positional("saltenv refresh"+lists).Default("refresh", false)
+		default:
+			f = f.Positional("saltenv refresh" + lists)
+		}
+		funcs = append(funcs, f)
 	}
 	return module.New("saltutil", funcs...)
 }

@@ -33,7 +33,7 @@ func slsutilFilesModule() module.Module[*Env] {
 		exists("path_exists", "Report whether the file server has a file or a folder.", files, dirs),
 		module.Func("findup", "Return the nearest path with one of these names, in a folder of the file server or above it.", slsutilFindup),
 		module.Func("banner", "Return a comment block which says that a file is managed.", slsutilBanner),
-		module.Func("boolstr", "Return one of two texts, as a value is true or not.", slsutilBoolstr),
+		module.Func("boolstr", "Return one of two texts, as a value is true or not.", slsutilBoolstr).Default("true", "true").Default("false", "false"),
 	)
 }
 
@@ -105,22 +105,22 @@ func slsutilRenderer(ctx context.Context, env *Env, a struct {
 }
 
 func slsutilBoolstr(_ context.Context, _ *Env, a struct {
-	Value any             `salt:"value,required"`
-	True  module.Opt[any] `salt:"true" doc:"The result for a true value; by default the text true."`
-	False module.Opt[any] `salt:"false" doc:"The result for any other; by default the text false."`
+	Value any `salt:"value,required"`
+	True  any `salt:"true" doc:"The result for a true value."`
+	False any `salt:"false" doc:"The result for any other."`
 }) (any, error) {
 	if value.Truthy(a.Value) {
-		return a.True.Or("true"), nil
+		return a.True, nil
 	}
-	return a.False.Or("false"), nil
+	return a.False, nil
 }
 
 const maxBannerWidth = 4096
 
 func slsutilBanner(ctx context.Context, env *Env, a struct {
 	Width   int                `salt:"width" default:"72" doc:"The length of each line."`
-	Comment module.Opt[string] `salt:"commentchar" doc:"What starts and ends each line; by default #."`
-	Border  module.Opt[string] `salt:"borderchar" doc:"What fills the first and last lines; by default #."`
+	Comment string             `salt:"commentchar" default:"#" doc:"What starts and ends each line."`
+	Border  string             `salt:"borderchar" default:"#" doc:"What fills the first and last lines."`
 	Start   module.Opt[string] `salt:"blockstart" doc:"A line to put before the block."`
 	End     module.Opt[string] `salt:"blockend" doc:"A line to put after it."`
 	Title   module.Opt[string] `salt:"title" doc:"The heading, which is centred."`
@@ -128,7 +128,7 @@ func slsutilBanner(ctx context.Context, env *Env, a struct {
 	Newline bool               `salt:"newline" default:"false" doc:"End with a newline."`
 }) (string, error) {
 	count := utf8.RuneCountInString
-	mark := a.Comment.Or("#")
+	mark := a.Comment
 	left, right := strings.TrimRight(mark, " \t"), strings.TrimSpace(mark)
 	inner := a.Width - count(left) - count(right)
 	if inner <= 2 || a.Width > maxBannerWidth {
@@ -142,7 +142,7 @@ func slsutilBanner(ctx context.Context, env *Env, a struct {
 {% for line in (text|wordwrap(width)).splitlines() %}{{ left }} {{ line.ljust(width) }} {{ right }}
 {% endfor %}{{ border }}`
 	flat := strings.NewReplacer("\n", " ", "\t", " ").Replace
-	fill := []rune(a.Border.Or("#"))
+	fill := []rune(a.Border)
 	block, err := env.renderText(ctx, "jinja", "base", "", []byte(layout), value.NewMap(
 		"left", left, "right", right, "width", inner-2,
 		"border", mark+strings.Repeat(string(fill[:min(len(fill), 1)]), inner)+right,
