@@ -35,7 +35,8 @@ func TestStockClientsDriveBrinesMaster(t *testing.T) {
 		for _, transport := range []fleet.Transport{fleet.ZeroMQ, fleet.TCP} {
 			t.Run(client.Name+"-"+string(transport), func(t *testing.T) {
 				t.Parallel()
-				x := startMix(t, transport, mixOptions{master: fleet.Config{"ipc_framing": framing}}, brine, brine, brine)
+				// With peers allowed, Python's client warns of fewer threads.
+				x := startMix(t, transport, mixOptions{master: fleet.Config{"ipc_framing": framing, "worker_threads": 3}}, brine, brine, brine)
 				x.ready(t)
 				check := func(c fleet.Command, want map[string]any) {
 					t.Helper()
