@@ -10,8 +10,10 @@ type MinionJobs struct {
 	Pillarenv        string   `salt:"pillarenv" doc:"Environment of the pillar to use."`
 	PassToExtPillars []string `salt:"pass_to_ext_pillars" doc:"Settings whose values are sent to the master's external pillars."`
 	ProcessCountMax  int      `salt:"process_count_max" default:"-1" min:"-1" doc:"Jobs that may run at once. 0 and -1 mean 128."`
-	DisableModules   []string `salt:"disable_modules" default:"[]" doc:"Modules that may not be called."`
+	DisableModules   []string `salt:"disable_modules" default:"[]" doc:"Modules that may not be called. The states that rest on them are disabled too."`
 	WhitelistModules []string `salt:"whitelist_modules" default:"[]" doc:"If set, the only modules that may be called."`
+	DisableStates    []string `salt:"disable_states" default:"[]" doc:"State modules that may not be used."`
+	WhitelistStates  []string `salt:"whitelist_state_modules" default:"[]" doc:"If set, the only state modules that may be used."`
 	PillarMaskOutput bool     `salt:"pillar_mask_output" default:"true" doc:"Show pillar values as asterisks in the result of a job."`
 	CmdSafe          bool     `salt:"cmd_safe" default:"true" doc:"Run commands from templates without a shell unless they ask for one."`
 	CmdBlacklistGlob []string `salt:"cmd_blacklist_glob" doc:"Patterns of commands that may not be run."`

@@ -69,6 +69,7 @@ func (h *host) top(ctx context.Context, env *modules.Env, a struct {
 }
 
 func (a *highstateArgs) applyAssigned(ctx context.Context, r *run, s *source) (any, error) {
+	s.warnOfPython(ctx, r.saltenv())
 	wanted, errs, err := s.assigned(ctx)
 	if err != nil {
 		return noStates(ctx, topFailure(err)), nil

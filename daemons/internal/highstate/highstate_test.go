@@ -3,6 +3,7 @@ package highstate
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
@@ -173,6 +174,31 @@ func TestRefusals(t *testing.T) {
 	r.want("state.apply c cache=True", 1, "not supported")
 	r.want("state.single probe.absent x", 1, "Specified state 'probe.absent' was not found")
 	r.wantApplied("")
+}
+
+func TestModuleListsConfineStates(t *testing.T) {
+	for minion, applied := range map[string]string{
+		"disable_modules: [probe]": "", "disable_modules: [probe.ok]": "", "whitelist_modules: [state]": "",
+		"disable_states: [probe]": "", "whitelist_state_modules: [file]": "",
+		"disable_modules: [cmd]": "a", "whitelist_modules: [state, probe]": "a", "whitelist_state_modules: [probe]": "a",
+	} {
+		r := newRig(t, "", minion, nil)
+		if applied == "" {
+			r.want("state.single probe.ok a", 1, "'probe.ok' was not found")
+		} else {
+			r.want("state.single probe.ok a", 0, "'result': True")
+		}
+		r.wantApplied(applied)
+	}
+}
+
+func TestCustomGrainsAreWarnedOf(t *testing.T) {
+	r := newRig(t, "", "", map[string]string{"base/top.sls": "base: {'*': [a]}", "base/a.sls": "a: probe.ok", "base/_grains/site.py": ""})
+	var log strings.Builder
+	r.env.Log = slog.New(slog.NewTextHandler(&log, nil))
+	if r.want("state.apply", 0, "'result': True"); !strings.Contains(log.String(), "_grains/site.py") {
+		t.Errorf("the log has only %q", &log)
+	}
 }
 
 func TestDisablingIsKeptInAGrain(t *testing.T) {

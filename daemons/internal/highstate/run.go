@@ -35,7 +35,7 @@ func (h *host) newRun(ctx context.Context, env *modules.Env, o *options, saltenv
 	if saltenv != "" && !opts.Bool("saltenv") {
 		opts.Set("saltenv", saltenv)
 	}
-	r := &run{env: env.ForRun(), states: h.states(), how: engine.Options{
+	r := &run{env: env.ForRun(), states: allowed(h.states(), opts), how: engine.Options{
 		Test: opts.Bool("test"), Mock: o.Mock, Jid: optText(module.Job(ctx), "jid"), OrchestrationJid: o.OrchestrationJid,
 	}}
 	r.env.Opts, r.env.Pillar = opts, r.pillar.Load
