@@ -71,8 +71,8 @@ func TestHeldResultsAndSeenJobsOutliveARestart(t *testing.T) {
 		t.Fatalf("the journal has %v", files)
 	}
 
-	r.diskFull.Store(false)
 	r.start()
+	r.diskFull.Store(false) // only now, so that a request which the stop cut off is not taken late
 	ret := r.next(r.returns)
 	r.want([]any{ret.Text("jid") == held, ret.Get("return"), ret.Get("fun_args")}, "[True, 'kept', ['kept']]")
 	for _, id := range []string{answered, held} {
