@@ -1,6 +1,7 @@
 CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/brine
 TOOLS := $(CACHE)/tools
-GOLANGCI_VERSION := 2.15.0
+GOLANGCI_VERSION := 2.12.2
+GOLANGCI := $(TOOLS)/golangci-lint-$(GOLANGCI_VERSION)
 PROGRAMS := salt salt-master salt-minion salt-api salt-key salt-run salt-call salt-cp
 
 PKGS ?= ./...
@@ -12,8 +13,8 @@ export CGO_ENABLED := 1
 # Leaves out a codec of gin's that Brine does not use, which is large and slow to compile.
 export GOFLAGS := $(shell go env GOFLAGS) -tags=nomsgpack
 
-# For the race detector's and the fuzzer's builds, each of which compiles everything
-# again: most of that time goes to optimising SQLite and to debugging data.
+# The race detector's build compiles everything again, and much of that time goes
+# to optimising SQLite and to debugging data.
 QUICK := CGO_CFLAGS=-O0 GOFLAGS="$(GOFLAGS) -gcflags=all=-dwarf=false"
 
 SALT_3008 := salt-3008.6
@@ -38,7 +39,7 @@ lint: golangci-lint python-tools ## Check format, vet, lint and types
 	@files=$$("$$(go env GOROOT)/bin/gofmt" -l .) && [ -z "$$files" ] || { echo "gofmt objects to: $$files" >&2; exit 1; }
 	go vet $(PKGS)
 	go vet -tags conformance,formulas,nomsgpack $(PKGS)
-	"$(TOOLS)/golangci-lint" run $(PKGS)
+	"$(GOLANGCI)/bin/golangci-lint" run $(PKGS)
 	"$(TOOLS)/python/bin/ruff" check .
 	"$(TOOLS)/python/bin/ruff" format --check .
 	@# One run a file: the scripts stand alone, and two may share a name.
@@ -50,7 +51,7 @@ conformance: build python-salt pepper ## Run the tests against Python Salt (PKGS
 
 fuzz: ## Run every fuzz target for FUZZTIME (PKGS)
 	@.ci/packages.sh build
-	$(QUICK) go run ./fuzz/run -time $(FUZZTIME) $(PKGS)
+	go run ./fuzz/run -time $(FUZZTIME) $(PKGS)
 
 soak: build ## Load the real programs, and fail on growth (DURATION, SCENARIOS, TRANSPORT)
 	@.ci/packages.sh test
@@ -69,9 +70,11 @@ python-tools:
 	@.ci/packages.sh python
 	@conformance/python/install.sh conformance/python/tools.lock "$(TOOLS)/python"
 
+# Compiling it takes minutes, so conda-forge's build is taken where micromamba is at hand.
 golangci-lint:
-	@[ "$$("$(TOOLS)/golangci-lint" version --short 2>/dev/null)" = $(GOLANGCI_VERSION) ] || \
-		CGO_ENABLED=0 GOBIN="$(TOOLS)" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_VERSION)
+	@[ -x "$(GOLANGCI)/bin/golangci-lint" ] || \
+		{ command -v micromamba >/dev/null && micromamba create -qy -p "$(GOLANGCI)" -c conda-forge golangci-lint=$(GOLANGCI_VERSION); } || \
+		CGO_ENABLED=0 GOBIN="$(GOLANGCI)/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_VERSION)
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' Makefile

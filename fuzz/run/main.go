@@ -27,6 +27,8 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
+const shortRun = 10 * time.Second
+
 func main() {
 	each := flag.Duration("time", 30*time.Second, "how long to fuzz each target")
 	flag.Parse()
@@ -57,11 +59,21 @@ func run(ctx context.Context, out io.Writer, each time.Duration, patterns []stri
 	}
 	defer os.RemoveAll(scratch)
 
+	// Libraries guide the search too, but compiling them for it would outlast a short run.
+	instrument := "-fuzz=."
+	if each < shortRun {
+		module, err := goCommand(ctx, "list", "-m")
+		if err != nil {
+			return err
+		}
+		instrument = "-gcflags=" + strings.TrimSpace(string(module)) + "/...=-d=libfuzzer"
+	}
+
 	// All is built first, so that the compiler does not take a target's time.
 	for i, p := range packages {
 		p.binary = filepath.Join(scratch, strconv.Itoa(i))
 		p.corpus = filepath.Join(strings.TrimSpace(string(cache)), "fuzz", p.ImportPath) // as go test has it
-		if _, err := goCommand(ctx, "test", "-c", "-vet=off", "-fuzz=.", "-o", p.binary, p.ImportPath); err != nil {
+		if _, err := goCommand(ctx, "test", "-c", "-vet=off", instrument, "-o", p.binary, p.ImportPath); err != nil {
 			return err
 		}
 	}
