@@ -36,7 +36,12 @@ func (o Outage) Drop(ctx context.Context, attempts int, silence time.Duration) e
 
 // standIn listens on the master's request port, and gives answer the connection of each request.
 func (o Outage) standIn(ctx context.Context, attempts int, answer func(*net.TCPConn)) error {
-	inner, err := net.Listen("tcp", fleet.Addr(o.Master.RetPort))
+	// A child that is being started holds the last listener until it has become its program.
+	var inner net.Listener
+	err := fleet.Wait(ctx, "the master's port", func(context.Context) (err error) {
+		inner, err = net.Listen("tcp", fleet.Addr(o.Master.RetPort))
+		return err
+	})
 	if err != nil {
 		return err
 	}
