@@ -8,6 +8,8 @@ PKGS ?= ./...
 FUZZTIME ?= 30s
 DURATION ?= 2m
 export RAPID_SEED ?= 1
+# Its cache holds absolute paths, and gives false findings when checkouts share it.
+export GOLANGCI_LINT_CACHE ?= $(CACHE)/lint$(CURDIR)
 # Go turns cgo off when it finds no C compiler, and then hides why the build fails.
 export CGO_ENABLED := 1
 # Leaves out a codec of gin's that Brine does not use, which is large and slow to compile.
