@@ -27,12 +27,6 @@ import (
 // minDuration leaves time for a stall and for a few commits.
 const minDuration = 15 * time.Second
 
-var scenarios = []scenario{
-	stalled, flood, stalledAPI, apiHang, loginGrowth,
-	smallSite, queuedStates, timedOutCommands, jobEvents, failedConnects, deadConnections, falseNoReturn, lostResult, masterMoves,
-	slowCLI,
-}
-
 type options struct {
 	duration  time.Duration
 	scenarios []scenario
@@ -96,7 +90,7 @@ func soak(ctx context.Context, getenv func(string) string, out io.Writer) error 
 	var all []verdict.Check
 	var failed []string
 	for _, stage := range stages(opts.scenarios) {
-		outcomes := playStage(ctx, stage, rig{options: opts, brine: brine, out: out})
+		outcomes := playStage(ctx, stage, rig{options: opts, brine: brine, impls: impls{brine, brine, brine}, out: out})
 		if ctx.Err() != nil {
 			return errors.New("interrupted, so there is no verdict")
 		}

@@ -36,15 +36,22 @@ type scenario struct {
 	name, about string
 	// A scenario that mostly waits runs side by side with the others that do.
 	waits bool
+	// needsBrine lists the roles that Python Salt cannot fill here, and whyBrine says why.
+	needsBrine []string
+	whyBrine   string
 	// run starts daemons, tells the rig to watch them, and calls measure once;
 	// or, with no daemon to watch, only tallies its work.
 	run func(context.Context, *rig) error
 }
 
+// impls are the implementations chosen for the daemons. Commands are the master's.
+type impls struct{ masterImpl, minionImpl, apiImpl fleet.Impl }
+
 // A rig is one run of a scenario.
 type rig struct {
 	options
 	brine fleet.Impl
+	impls
 	out   io.Writer
 	fleet *fleet.Fleet
 
@@ -84,7 +91,7 @@ func (r *rig) pair(settings fleet.Config) (*fleet.Master, *fleet.Minion, error) 
 
 func (r *rig) watch(name string, d *fleet.Daemon, limits verdict.Limits) {
 	limits.Threads = spareThreads
-	r.subjects = append(r.subjects, watch.Subject{Name: name, Limits: limits, Sample: d.Sample})
+	r.subjects = append(r.subjects, watch.Subject{Name: name, Role: d.Role(), Impl: d.Impl().Name, Limits: limits, Sample: d.Sample})
 }
 
 // tally returns a count of work that the verdict will check.

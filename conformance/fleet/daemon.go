@@ -126,6 +126,9 @@ func (d *Daemon) CopyKey(from *Daemon) error {
 	return nil
 }
 
+// Role returns master, minion or api.
+func (d *Daemon) Role() string { return d.role }
+
 // Impl returns the implementation that the daemon runs.
 func (d *Daemon) Impl() Impl {
 	d.mu.Lock()

@@ -9,11 +9,16 @@ import (
 	"sync"
 )
 
+const brineName = "brine"
+
 // Impl is an implementation of Salt: a folder of Salt-named programs.
 type Impl struct {
 	Name string
 	Bin  string // an absolute path
 }
+
+// IsPython reports whether this is a release of Python Salt.
+func (i Impl) IsPython() bool { return i.Name != brineName }
 
 // Command returns a call of one of the programs, such as salt-key.
 func (i Impl) Command(program string, args ...string) Command {
@@ -36,7 +41,7 @@ func Brine() (Impl, error) {
 			return Impl{}, err
 		}
 	}
-	return findImpl("brine", bin)
+	return findImpl(brineName, bin)
 }
 
 var buildBrine = sync.OnceValues(func() (string, error) {

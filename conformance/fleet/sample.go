@@ -21,6 +21,12 @@ type Usage struct {
 	Children    int           // descendants at any depth, zombies included
 	Zombies     int           // descendants that await reaping
 	CPU         time.Duration // user and system, with that of reaped children
+
+	// Daemon.Sample adds the rest.
+	CacheBytes, CacheInodes int64 // under the daemon's cache folder
+	// From the metrics of a monitored Brine daemon, and otherwise 0.
+	LiveHeap   int64 // bytes that its last collection found in use
+	Goroutines int
 }
 
 // Sample measures the process tree under pid from outside.

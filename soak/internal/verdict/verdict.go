@@ -94,6 +94,8 @@ type Sample struct {
 // A Series is what was measured of one daemon.
 type Series struct {
 	Name   string
+	Role   string // master, minion or api
+	Impl   string // brine, or the release of Python Salt
 	Limits Limits
 	Idle   fleet.Usage // before the load
 	Length time.Duration

@@ -24,6 +24,8 @@ const (
 // A Subject is a daemon to watch.
 type Subject struct {
 	Name   string
+	Role   string
+	Impl   string
 	Limits verdict.Limits
 	Sample func() (fleet.Usage, error)
 }
@@ -38,7 +40,7 @@ type Watch struct {
 func Idle(ctx context.Context, subjects ...Subject) (*Watch, error) {
 	w := &Watch{subjects: subjects}
 	for _, s := range subjects {
-		w.Series = append(w.Series, verdict.Series{Name: s.Name, Limits: s.Limits})
+		w.Series = append(w.Series, verdict.Series{Name: s.Name, Role: s.Role, Impl: s.Impl, Limits: s.Limits})
 	}
 	for n := range idleSamples {
 		if err := sleep(ctx, maxRate); err != nil {
