@@ -31,6 +31,23 @@ const (
 	NotJudged
 )
 
+var outcomeNames = []string{"passed", "failed", "not judged"}
+
+func (o Outcome) String() string { return outcomeNames[o] }
+
+// MarshalText gives the outcome's name.
+func (o Outcome) MarshalText() ([]byte, error) { return []byte(o.String()), nil }
+
+// UnmarshalText reads an outcome's name.
+func (o *Outcome) UnmarshalText(text []byte) error {
+	i := slices.Index(outcomeNames, string(text))
+	if i < 0 {
+		return fmt.Errorf("%q is not an outcome; they are %q", text, outcomeNames)
+	}
+	*o = Outcome(i)
+	return nil
+}
+
 // A Check is one thing that was judged, or that could not be.
 type Check struct {
 	Subject, Name string
@@ -83,6 +100,10 @@ type Limits struct {
 	// Threads above the most seen in warm-up. Go parks the threads it has
 	// started, and never ends them.
 	Threads int
+
+	// The rest are absolute, and 0 is no limit.
+	MaxRSS         int64 // bytes, at any moment
+	MaxDescriptors int   // in any sample
 }
 
 // A Sample is a daemon's process tree at a time since the load began.
@@ -109,6 +130,12 @@ func (s Series) Judge() []Check {
 	gain := s.Peak() - s.Idle.RSS
 	checks := []Check{check(s.Name, "peak memory", gain <= s.Limits.Peak,
 		"%s above idle; the limit is %s", Megabytes(gain), Megabytes(s.Limits.Peak))}
+	if limit := s.Limits.MaxRSS; limit > 0 {
+		checks = append(checks, check(s.Name, "peak RSS", s.Peak() <= limit, "%s; the limit is %s", Megabytes(s.Peak()), Megabytes(limit)))
+	}
+	if most, limit := int(s.Most(Descriptors)), s.Limits.MaxDescriptors; limit > 0 {
+		checks = append(checks, check(s.Name, "peak descriptors", most <= limit, "%d; the limit is %d", most, limit))
+	}
 	if s.Limits.Growth > 0 {
 		checks = append(checks, s.growth())
 	}
@@ -156,6 +183,18 @@ func (s Series) Peak() int64 {
 		peak = max(peak, sample.PeakRSS)
 	}
 	return peak
+}
+
+// Most is the largest value of a resource in any sample, or 0 if none has it.
+func (s Series) Most(r Resource) float64 {
+	idle, _ := r.Value(s.Idle)
+	rest, _ := r.Value(s.Rest)
+	most := max(idle, rest)
+	for _, sample := range s.Load {
+		v, _ := r.Value(sample.Usage)
+		most = max(most, v)
+	}
+	return most
 }
 
 // Levels returns the memory held in the load's second quarter and in its last;
