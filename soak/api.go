@@ -43,13 +43,13 @@ type apiSite struct {
 }
 
 func (r *rig) startAPI(ctx context.Context, ids ...string) (s apiSite, err error) {
-	if s.master, err = r.fleet.Master(r.brine, r.transport, nil); err != nil {
+	if s.master, err = r.fleet.Master(r.masterImpl, r.transport, nil); err != nil {
 		return s, err
 	}
-	if s.api, err = s.master.API(load.Grants...); err != nil {
+	if s.api, err = s.master.API(r.apiImpl, load.Grants...); err != nil {
 		return s, err
 	}
-	if s.minions, err = load.Start(ctx, s.master, ids...); err != nil {
+	if s.minions, err = load.Start(ctx, s.master, r.minionImpl, ids...); err != nil {
 		return s, err
 	}
 	s.user.Minions = ids

@@ -50,7 +50,7 @@ func runLogins(ctx context.Context, r *rig) error {
 	}
 	defer tokens.Close()
 	fmt.Fprintf(r.out, "  The store holds %d expired tokens.\n", count)
-	if _, err := load.Start(ctx, s.master); err != nil {
+	if err := load.Launch(ctx, s.master); err != nil {
 		return err
 	}
 	if err := s.user.Warm(ctx); err != nil {

@@ -33,7 +33,7 @@ func runMoves(ctx context.Context, r *rig) error {
 	if err != nil {
 		return err
 	}
-	to, err := r.fleet.Master(r.brine, r.transport, nil)
+	to, err := r.fleet.Master(r.masterImpl, r.transport, nil)
 	if err != nil {
 		return err
 	}

@@ -74,7 +74,7 @@ func (r *rig) startCrowd(ctx context.Context, count int) (*fleet.Master, []*flee
 	}
 	minions := []*fleet.Minion{first}
 	for len(minions) < count {
-		n, err := master.Minion(r.brine, fmt.Sprint("minion", len(minions)), nil)
+		n, err := master.Minion(r.minionImpl, fmt.Sprint("minion", len(minions)), nil)
 		if err == nil {
 			err = n.CopyKey(first.Daemon)
 		}

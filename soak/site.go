@@ -26,7 +26,7 @@ runs at fifteen minutes is 1,152. Every result and every file is checked.`,
 }
 
 func runSite(ctx context.Context, r *rig) error {
-	s, err := site.Start(ctx, r.fleet, r.brine, r.transport)
+	s, err := site.Start(ctx, r.fleet, r.masterImpl, r.minionImpl, r.transport)
 	if err != nil {
 		return err
 	}

@@ -51,7 +51,7 @@ func runSlowCLI(ctx context.Context, r *rig) error {
 		return err
 	}
 	words = append(words, "sh", "-c", `hostname unlisted && exec "$@"`, "sh")
-	call := minion.Command(r.brine, "salt-call", "--local", "test.ping")
+	call := minion.Command(r.minionImpl, "salt-call", "--local", "test.ping")
 	printed, err := r.fleet.Run(ctx, fleet.Command{
 		Path: words[0], Args: slices.Concat(words[1:], []string{self, silentResolverMode, call.Path}, call.Args), Env: []string{"RES_OPTIONS="},
 	})

@@ -17,11 +17,11 @@ grow by at most 80 MB, and be back within 15 MB of idle inside a minute.`,
 }
 
 func runStalled(ctx context.Context, r *rig) error {
-	master, err := r.fleet.Master(r.brine, r.transport, nil)
+	master, err := r.fleet.Master(r.masterImpl, r.transport, nil)
 	if err != nil {
 		return err
 	}
-	if _, err := load.Start(ctx, master); err != nil {
+	if err := load.Launch(ctx, master); err != nil {
 		return err
 	}
 	r.watch("master", master.Daemon, verdict.Limits{Peak: 80 * verdict.MB, Rest: 15 * verdict.MB})

@@ -20,7 +20,7 @@ type API struct {
 
 // API configures a salt-api, and does not start it. Its user has a random
 // password and the given grants, which the master reads at its next start.
-func (m *Master) API(grants ...any) (*API, error) {
+func (m *Master) API(impl Impl, grants ...any) (*API, error) {
 	f := m.fleet
 	port, portErr := f.Port()
 	certs, err := f.Certificates()
@@ -30,7 +30,7 @@ func (m *Master) API(grants ...any) (*API, error) {
 	a := &API{Addr: Addr(port), CA: certs.CA, User: "operator", Password: rand.Text(), master: m}
 	a.Daemon = &Daemon{
 		Dir: m.Dir, ConfDir: m.ConfDir, PKIDir: m.PKIDir, CacheDir: m.CacheDir, SockDir: m.SockDir,
-		LogFile: filepath.Join(m.Dir, "api.log"), fleet: f, role: "api", name: a.Addr, impl: m.Impl(),
+		LogFile: filepath.Join(m.Dir, "api.log"), fleet: f, role: "api", name: a.Addr, impl: impl,
 	}
 	f.mu.Lock()
 	f.daemons = append(f.daemons, a.Daemon)

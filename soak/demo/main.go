@@ -102,10 +102,10 @@ func show(ctx context.Context, f *fleet.Fleet, brine fleet.Impl, stay bool) (err
 	if err := load.WriteTree(d.master.FileRoot, stateTree); err != nil {
 		return err
 	}
-	if d.api, err = d.master.API(apiGrants...); err != nil {
+	if d.api, err = d.master.API(brine, apiGrants...); err != nil {
 		return err
 	}
-	if d.minions, err = load.Start(ctx, d.master, ids...); err != nil {
+	if d.minions, err = load.Start(ctx, d.master, brine, ids...); err != nil {
 		return err
 	}
 	fmt.Printf("%s made their keys, signed in and answered in %.1f s.\n", strings.Join(ids, ", "), time.Since(began).Seconds())

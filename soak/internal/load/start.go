@@ -6,12 +6,12 @@ import (
 	"github.com/brine/brine/conformance/fleet"
 )
 
-// Start starts a master and minions of its own implementation, and waits until
+// Start starts a master and minions of the given implementation, and waits until
 // all of them answer.
-func Start(ctx context.Context, m *fleet.Master, ids ...string) ([]*fleet.Minion, error) {
+func Start(ctx context.Context, m *fleet.Master, impl fleet.Impl, ids ...string) ([]*fleet.Minion, error) {
 	var minions []*fleet.Minion
 	for _, id := range ids {
-		n, err := m.Minion(m.Impl(), id, nil)
+		n, err := m.Minion(impl, id, nil)
 		if err != nil {
 			return nil, err
 		}

@@ -40,7 +40,7 @@ type Site struct {
 }
 
 // Start makes the remotes and the authority, and starts the daemons. They end with the fleet.
-func Start(ctx context.Context, f *fleet.Fleet, impl fleet.Impl, transport fleet.Transport) (s *Site, err error) {
+func Start(ctx context.Context, f *fleet.Fleet, master, minion fleet.Impl, transport fleet.Transport) (s *Site, err error) {
 	s = &Site{fleet: f, states: filepath.Join(f.Root, "states"), data: filepath.Join(f.Root, "pillar"), hosts: map[string]*host{}}
 	keys := filepath.Join(f.Root, "gpgkeys")
 	if s.ciphertext, err = f.Encrypt(ctx, keys, password); err != nil {
@@ -49,7 +49,7 @@ func Start(ctx context.Context, f *fleet.Fleet, impl fleet.Impl, transport fleet
 	if err := s.Commit(ctx); err != nil {
 		return nil, err
 	}
-	s.Master, err = f.Master(impl, transport, fleet.Config{
+	s.Master, err = f.Master(master, transport, fleet.Config{
 		"worker_threads":             fleet.Unset,
 		"fileserver_backend":         []string{"roots", "gitfs"},
 		"gitfs_remotes":              []string{"file://" + s.states},
@@ -62,7 +62,7 @@ func Start(ctx context.Context, f *fleet.Fleet, impl fleet.Impl, transport fleet
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(fleet.WriteFile(filepath.Join(s.Master.FileRoot, "motd"), motd), s.addMinions()); err != nil {
+	if err := errors.Join(fleet.WriteFile(filepath.Join(s.Master.FileRoot, "motd"), motd), s.addMinions(minion)); err != nil {
 		return nil, err
 	}
 	if err := load.Launch(ctx, s.Master, s.Minions...); err != nil {
@@ -71,14 +71,14 @@ func Start(ctx context.Context, f *fleet.Fleet, impl fleet.Impl, transport fleet
 	return s, s.prepare(ctx)
 }
 
-func (s *Site) addMinions() error {
+func (s *Site) addMinions(impl fleet.Impl) error {
 	s.jobs.Master = s.Master
 	for i := range Size {
 		id := fmt.Sprintf("web%02d", i)
 		if i == 0 {
 			id = authorityID
 		}
-		n, err := s.Master.Minion(s.Master.Impl(), id, nil)
+		n, err := s.Master.Minion(impl, id, nil)
 		if err != nil {
 			return err
 		}

@@ -12,7 +12,8 @@ import (
 func TestMain(m *testing.M) { leakcheck.Main(m) }
 
 func TestEveryMinionAppliesAndAWrongFileIsNoticed(t *testing.T) {
-	s, err := Start(t.Context(), fleettest.New(t).Fleet, fleettest.Impl(t, fleet.Brine), fleet.ZeroMQ)
+	brine := fleettest.Impl(t, fleet.Brine)
+	s, err := Start(t.Context(), fleettest.New(t).Fleet, brine, brine, fleet.ZeroMQ)
 	fleettest.Check(t, err)
 	runs := load.NewTally("runs")
 	s.Apply(t.Context(), runs)
