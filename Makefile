@@ -24,7 +24,7 @@ SALT_3006 := salt-3006.30
 SALT_ENV := BRINE_SALT_3008="$(CACHE)/$(SALT_3008)" BRINE_SALT_3006="$(CACHE)/$(SALT_3006)" BRINE_PEPPER="$(CACHE)/pepper"
 PYTHON_FILES = $(shell find . -name '*.py' -not -path './.*' -not -path '*/testdata/*' -not -name 'test_*.py')
 
-.PHONY: build test lint conformance fuzz soak demo help clean golangci-lint python-tools python-salt $(SALT_3008) $(SALT_3006) pepper
+.PHONY: build test lint conformance fuzz soak bench demo help clean golangci-lint python-tools python-salt $(SALT_3008) $(SALT_3006) pepper
 
 build: ## Build bin/brine and its Salt-named links
 	@.ci/packages.sh build
@@ -58,6 +58,10 @@ fuzz: ## Run every fuzz target for FUZZTIME (PKGS)
 soak: build ## Load the real programs, and fail on growth (DURATION, SCENARIOS, TRANSPORT)
 	@.ci/packages.sh test
 	@BRINE_BIN="$(CURDIR)/bin" DURATION="$(DURATION)" go run ./soak
+
+bench: build $(if $(filter 1,$(ALONE) $(SMOKE)),,$(SALT_3008)) ## Measure Brine beside Python Salt (BENCHES, ROUNDS, TRANSPORT, MINIONS, ALONE, PROFILE, SMOKE)
+	@.ci/packages.sh $(if $(filter 1,$(SMOKE)),,bench)
+	@BRINE_BIN="$(CURDIR)/bin" $(SALT_ENV) go run ./soak/bench
 
 demo: build ## Show a master and three minions at work in a scratch folder (STAY=1 keeps them up)
 	@BRINE_BIN="$(CURDIR)/bin" go run ./soak/demo

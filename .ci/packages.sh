@@ -50,6 +50,9 @@ for group; do
 		need debconf-utils command -v debconf-get-selections
 		need iproute2 env PATH="$PATH:/usr/sbin:/sbin" sh -c 'command -v ip'
 		;;
+	bench)
+		need nats-server env PATH="$PATH:/usr/sbin" sh -c 'command -v nats-server'
+		;;
 	formulas)
 		need dpkg-dev command -v dpkg-scanpackages
 		;;
@@ -82,13 +85,15 @@ case $missing in *openssh-server*)
 	echo "The system's SSH service stays off until /etc/ssh/sshd_not_to_be_run is removed."
 	;;
 esac
-# The tests need only crontab, not its daemon.
-case "$missing " in *" cron "*)
-	$sudo mkdir -p /etc/systemd/system
-	$sudo ln -sf /dev/null /etc/systemd/system/cron.service
-	echo "The system's cron service stays off until 'systemctl unmask cron'."
-	;;
-esac
+# The tests need only crontab, not its daemon, and the benchmark runs its own nats-server.
+for service in cron nats-server; do
+	case "$missing " in *" $service "*)
+		$sudo mkdir -p /etc/systemd/system
+		$sudo ln -sf /dev/null "/etc/systemd/system/$service.service"
+		echo "The system's $service service stays off until 'systemctl unmask $service'."
+		;;
+	esac
+done
 # The tests run their own slapd too. Left without a configuration, the system's does not start.
 case $missing in *slapd*)
 	install="echo slapd slapd/no_configuration boolean true | debconf-set-selections && $install"

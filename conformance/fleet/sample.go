@@ -105,7 +105,7 @@ func (u *Usage) addHoldings(pid int) error {
 type stat struct {
 	pid, parent, group, threads int
 	zombie                      bool
-	cpu                         time.Duration
+	cpu, reapedCPU              time.Duration // the first includes the second
 }
 
 const clockTick = 10 * time.Millisecond // the unit of times in /proc
@@ -135,6 +135,8 @@ func readStats() ([]stat, error) {
 			pid: pid, parent: field(4), group: field(5), threads: field(20),
 			zombie: fields[0] == "Z" && field(20) <= 1,
 			cpu:    time.Duration(field(14)+field(15)+field(16)+field(17)) * clockTick,
+
+			reapedCPU: time.Duration(field(16)+field(17)) * clockTick,
 		})
 	}
 	return all, nil

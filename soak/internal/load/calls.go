@@ -57,6 +57,15 @@ func (c Calls) echo(ctx context.Context, target string, ids []string) error {
 	return expect("test.echo", got, []object{want})
 }
 
+// Ping fails unless the minion answers a test.ping of the local client.
+func (c Calls) Ping(ctx context.Context, id string) error {
+	var got []object
+	if err := c.call(ctx, "/", object{"client": "local", "tgt": id, "fun": "test.ping"}, &got); err != nil {
+		return err
+	}
+	return expect("test.ping", got, []object{{id: true}})
+}
+
 func (c Calls) start(ctx context.Context, id string) error {
 	var got []struct{ Minions []string }
 	if err := c.call(ctx, "/", object{"client": "local_async", "tgt": id, "fun": "test.ping"}, &got); err != nil {
