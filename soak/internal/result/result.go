@@ -9,25 +9,31 @@ import (
 
 // A Run is one call of the soak.
 type Run struct {
-	Began     time.Time
-	Duration  time.Duration // asked of each scenario
-	Transport string
-	Version   string // of Brine
-	Machine   string
-	Scenarios []Scenario
+	Began     time.Time     `json:"began"`
+	Duration  time.Duration `json:"duration_ns"` // asked of each scenario
+	Transport string        `json:"transport"`
+	Version   string        `json:"brine_version"` // of Brine
+	Machine   string        `json:"machine"`
+	Scenarios []Scenario    `json:"scenarios"`
+	// Interrupted marks a run that was stopped, or is still going. It has no verdict.
+	Interrupted bool `json:"interrupted,omitempty"`
 }
 
 // A Scenario is one load on one choice of implementations. A run that compares
 // Brine with Python Salt holds two of the same name.
 type Scenario struct {
-	Name, About         string
-	Master, Minion, API string // brine, or the release of Python Salt
+	Name  string `json:"name"`
+	About string `json:"about"`
+	// Each role is filled by "brine", or by a release of Python Salt.
+	Master string `json:"master"`
+	Minion string `json:"minion"`
+	API    string `json:"api"`
 	// Reference marks a run of Python Salt for comparison. Its checks are shown,
 	// but do not decide the verdict.
-	Reference bool
-	NotRun    string // why it was left out, if it was
-	Error     string // what ended it early, if anything did
-	Series    []verdict.Series
-	Work      []verdict.Work
-	Checks    []verdict.Check
+	Reference bool             `json:"reference,omitempty"`
+	NotRun    string           `json:"not_run,omitempty"` // why it was left out, if it was
+	Error     string           `json:"error,omitempty"`   // what ended it early, if anything did
+	Series    []verdict.Series `json:"daemons"`
+	Work      []verdict.Work   `json:"work"`
+	Checks    []verdict.Check  `json:"checks"`
 }
