@@ -2,6 +2,8 @@ CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/brine
 TOOLS := $(CACHE)/tools
 GOLANGCI_VERSION := 2.12.2
 GOLANGCI := $(TOOLS)/golangci-lint-$(GOLANGCI_VERSION)
+ACTIONLINT_VERSION := 1.7.12
+ACTIONLINT := $(TOOLS)/actionlint-$(ACTIONLINT_VERSION)
 PROGRAMS := salt salt-master salt-minion salt-api salt-key salt-run salt-call salt-cp
 
 PKGS ?= ./...
@@ -24,7 +26,7 @@ SALT_3006 := salt-3006.30
 SALT_ENV := BRINE_SALT_3008="$(CACHE)/$(SALT_3008)" BRINE_SALT_3006="$(CACHE)/$(SALT_3006)" BRINE_PEPPER="$(CACHE)/pepper"
 PYTHON_FILES = $(shell find . -name '*.py' -not -path './.*' -not -path '*/testdata/*' -not -name 'test_*.py')
 
-.PHONY: build test lint conformance fuzz soak bench demo help clean golangci-lint python-tools python-salt $(SALT_3008) $(SALT_3006) pepper
+.PHONY: build test lint conformance fuzz soak bench demo help clean golangci-lint actionlint python-tools python-salt $(SALT_3008) $(SALT_3006) pepper
 
 build: ## Build bin/brine and its Salt-named links
 	@.ci/packages.sh build
@@ -36,12 +38,13 @@ test: build ## Run the tests that need no Python (PKGS, TESTFLAGS)
 	@.ci/packages.sh build test
 	BRINE_BIN="$(CURDIR)/bin" $(QUICK) go test -race -vet=off $(TESTFLAGS) $(PKGS)
 
-lint: golangci-lint python-tools ## Check format, vet, lint and types
+lint: golangci-lint actionlint python-tools ## Check format, vet, lint, types and workflows
 	@.ci/packages.sh build
 	@files=$$("$$(go env GOROOT)/bin/gofmt" -l .) && [ -z "$$files" ] || { echo "gofmt objects to: $$files" >&2; exit 1; }
 	go vet $(PKGS)
 	go vet -tags conformance,formulas,nomsgpack $(PKGS)
 	"$(GOLANGCI)/bin/golangci-lint" run $(PKGS)
+	"$(ACTIONLINT)/bin/actionlint" .github/workflows/*.yml
 	"$(TOOLS)/python/bin/ruff" check .
 	"$(TOOLS)/python/bin/ruff" format --check .
 	@# One run a file: the scripts stand alone, and two may share a name.
@@ -81,6 +84,12 @@ golangci-lint:
 	@[ -x "$(GOLANGCI)/bin/golangci-lint" ] || \
 		{ command -v micromamba >/dev/null && micromamba create -qy -p "$(GOLANGCI)" -c conda-forge golangci-lint=$(GOLANGCI_VERSION); } || \
 		CGO_ENABLED=0 GOBIN="$(GOLANGCI)/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(GOLANGCI_VERSION)
+
+# It waits for golangci-lint, as two runs of micromamba would each read the whole index.
+actionlint: golangci-lint
+	@[ -x "$(ACTIONLINT)/bin/actionlint" ] || \
+		{ command -v micromamba >/dev/null && micromamba create -qy -p "$(ACTIONLINT)" -c conda-forge actionlint=$(ACTIONLINT_VERSION); } || \
+		CGO_ENABLED=0 GOBIN="$(ACTIONLINT)/bin" go install github.com/rhysd/actionlint/cmd/actionlint@v$(ACTIONLINT_VERSION)
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' Makefile

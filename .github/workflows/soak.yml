@@ -1,0 +1,55 @@
+name: Soak
+
+on:
+  schedule:
+    - cron: "17 2 * * *"
+  workflow_dispatch:
+    inputs:
+      duration:
+        description: How long each scenario keeps up its load, such as 2m or 1h
+        default: 10m
+      scenarios:
+        description: Scenarios, separated by commas; all of them if empty
+      compare:
+        description: 3008 or 3006, to play each scenario on that Python Salt too
+
+permissions:
+  contents: read
+
+jobs:
+  soak:
+    runs-on: ubuntu-latest
+    timeout-minutes: 360
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+
+      - uses: actions/setup-go@v6
+        with:
+          go-version-file: go.mod
+
+      # Two scenarios mount their own /etc files in a user namespace, which
+      # Ubuntu's AppArmor policy denies to an ordinary user.
+      - name: Allow user namespaces
+        run: |
+          sudo sysctl --ignore --write kernel.apparmor_restrict_unprivileged_userns=0
+          unshare --map-root-user --mount true
+
+      # It stops before the job's limit, so that what it measured is still uploaded.
+      - name: Soak
+        timeout-minutes: 345
+        env:
+          DURATION: ${{ inputs.duration || '10m' }}
+          SCENARIOS: ${{ inputs.scenarios }}
+          COMPARE: ${{ inputs.compare }}
+        run: make soak
+
+      - name: Upload the report
+        if: always()
+        uses: actions/upload-artifact@v4
+        with:
+          name: soak-report-${{ github.run_attempt }}
+          path: soak/results/
+          if-no-files-found: error
+          retention-days: 30
