@@ -21,6 +21,7 @@ import (
 	"time"
 
 	"github.com/brine/brine/conformance/fleet"
+	"github.com/brine/brine/soak/internal/result"
 	"github.com/brine/brine/soak/internal/verdict"
 )
 
@@ -104,7 +105,7 @@ func soak(ctx context.Context, getenv func(string) string, out io.Writer) error 
 	if len(failed) > 0 {
 		return fmt.Errorf("failed: %s", strings.Join(failed, ", "))
 	}
-	fmt.Fprintf(out, "The soak passed: %s.\n", summary(all))
+	fmt.Fprintf(out, "The soak passed: %s.\n", result.Count(all))
 	return nil
 }
 

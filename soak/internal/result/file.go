@@ -29,6 +29,7 @@ type file struct {
 // Save writes the run as JSON and as a page, in a folder under dir that is named
 // for its start. Saving it again replaces both files, each in one step.
 func (r Run) Save(dir string) (jsonPath, htmlPath string, err error) {
+	r = r.fitted()
 	folder, err := r.claim(dir)
 	if err != nil {
 		return "", "", fmt.Errorf("saving the results: %w", err)

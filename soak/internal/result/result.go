@@ -15,8 +15,8 @@ type Run struct {
 	Version   string        `json:"brine_version"` // of Brine
 	Machine   string        `json:"machine"`
 	Scenarios []Scenario    `json:"scenarios"`
-	// Interrupted marks a run that was stopped, or is still going. It has no verdict.
-	Interrupted bool `json:"interrupted,omitempty"`
+	// Unfinished marks a run that was stopped, or is still going. It has no verdict.
+	Unfinished bool `json:"unfinished,omitempty"`
 }
 
 // A Scenario is one load on one choice of implementations. A run that compares
@@ -36,4 +36,6 @@ type Scenario struct {
 	Series    []verdict.Series `json:"daemons"`
 	Work      []verdict.Work   `json:"work"`
 	Checks    []verdict.Check  `json:"checks"`
+	// Slopes are by daemon. Save fits them, so that a later report shows the same.
+	Slopes map[string][]verdict.Slope `json:"slopes"`
 }
