@@ -8,7 +8,6 @@ PROGRAMS := salt salt-master salt-minion salt-api salt-key salt-run salt-call sa
 
 PKGS ?= ./...
 FUZZTIME ?= 30s
-DURATION ?= 2m
 export RAPID_SEED ?= 1
 # Its cache holds absolute paths, and gives false findings when checkouts share it.
 export GOLANGCI_LINT_CACHE ?= $(CACHE)/lint$(CURDIR)
@@ -58,9 +57,11 @@ fuzz: ## Run every fuzz target for FUZZTIME (PKGS)
 	@.ci/packages.sh build
 	go run ./fuzz/run -time $(FUZZTIME) $(PKGS)
 
-soak: build ## Load the real programs, and fail on growth (DURATION, SCENARIOS, TRANSPORT)
+SOAK_PEERS = $(foreach release,$(filter 3008 3006,$(MASTER) $(MINION) $(API) $(COMPARE)),$(SALT_$(release)))
+
+soak: build $(SOAK_PEERS) ## Load the real programs, and fail on growth (DURATION, SCENARIOS, TRANSPORT, MASTER, MINION, API, COMPARE)
 	@.ci/packages.sh test
-	@BRINE_BIN="$(CURDIR)/bin" DURATION="$(DURATION)" go run ./soak
+	@BRINE_BIN="$(CURDIR)/bin" $(SALT_ENV) go run ./soak
 
 bench: build $(if $(filter 1,$(ALONE) $(SMOKE)),,$(SALT_3008)) ## Measure Brine beside Python Salt (BENCHES, ROUNDS, TRANSPORT, MINIONS, ALONE, PROFILE, SMOKE)
 	@.ci/packages.sh $(if $(filter 1,$(SMOKE)),,bench)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -13,91 +14,110 @@ import (
 	"github.com/brine/brine/soak/internal/verdict"
 )
 
-const (
-	floodRate = 5700
-	// A stall lasts about five seconds at that rate. The pause after it shows the
-	// level that the master comes back to.
-	stallPause = 25 * time.Second
-	// None begins this near the end, so that the figures at rest show that level too.
-	stallRoom = 10 * time.Second
-)
+const floodRate = 5700
 
+// flood is the main scenario.
 var flood = scenario{
 	name: "flood",
-	about: `5,700 events of 1 KiB a second go to a healthy subscriber, while others stall
-or come and go, and highstates, commands and API calls run in loops on three minions.`,
+	about: `5,700 events of 1 KiB a second go to a subscriber, while highstates, commands, API
+calls and ten logins a second run in loops on three minions, beside beacons, a
+reactor and an event returner.`,
 	run: runFlood,
 }
 
+func (r *rig) startFlood(ctx context.Context, ids ...string) (s apiSite, bystander *load.Bystander, err error) {
+	s.master, err = r.fleet.Master(r.masterImpl, r.transport, fleet.Config{
+		"worker_threads": fleet.Unset,
+		// Jobs expire within the run, so that the job cache can be seen to level off.
+		"keep_jobs_seconds": 300,
+		// A master that falls behind the flood is slow, which is not the same as losing returns.
+		"timeout": 120, "gather_job_timeout": 120,
+	})
+	if err != nil {
+		return s, nil, err
+	}
+	if s.api, err = s.master.API(r.apiImpl, load.Grants...); err != nil {
+		return s, nil, err
+	}
+	bystander, err = load.NewBystander(s.master, ids)
+	for _, id := range ids {
+		n, minionErr := s.master.Minion(r.minionImpl, id, load.BeaconSettings())
+		s.minions, err = append(s.minions, n), errors.Join(err, minionErr)
+	}
+	if err != nil {
+		return s, nil, err
+	}
+	if err := load.Launch(ctx, s.master, s.minions...); err != nil {
+		return s, nil, err
+	}
+	s.user.Minions = ids
+	s.user.Client, err = load.StartAPI(ctx, s.api)
+	return s, bystander, err
+}
+
 func runFlood(ctx context.Context, r *rig) error {
-	s, err := r.startAPI(ctx, "minion1", "minion2", "minion3")
+	s, bystander, err := r.startFlood(ctx, "minion1", "minion2", "minion3")
 	if err != nil {
 		return err
 	}
-	master, jobs := s.master, load.Jobs{Master: s.master, Minions: s.user.Minions}
-	states, err := load.NewHighstate(master, s.minions)
+	states, err := load.NewHighstate(s.master, s.minions)
 	if err != nil {
 		return err
 	}
-	r.watch("master", master.Daemon, verdict.Limits{Peak: 100 * verdict.MB, Growth: 4 * verdict.MB, Files: storeFiles})
-	r.watch("api", s.api.Daemon, verdict.Limits{Peak: 40 * verdict.MB, Growth: 4 * verdict.MB})
+	r.watch("master", s.master.Daemon, verdict.Limits{Peak: 60 * verdict.MB, Growth: 4 * verdict.MB, Files: storeFiles, MaxRSS: 60 * verdict.MB, MaxDescriptors: 100})
+	r.watch("api", s.api.Daemon, verdict.Limits{Peak: 30 * verdict.MB, Growth: 4 * verdict.MB, MaxRSS: 30 * verdict.MB})
 	for _, n := range s.minions {
-		r.watch(n.ID, n.Daemon, minionLimits)
+		r.watch(n.ID, n.Daemon, verdict.Limits{Peak: 40 * verdict.MB, Growth: 2 * verdict.MB, MaxRSS: 40 * verdict.MB})
 	}
 
-	events := r.tally("events received in order")
-	cuts, visits := r.tally("stalled subscribers cut and logged"), r.tally("subscribers that came and went")
-	// The stream outlasts the subscribers that wait for its events.
-	stop := make(chan struct{})
-	drivers := []driver{
+	events, returned := r.tally("events received in order"), r.tally("other events, written by the returner")
+	jobs := load.Jobs{Master: s.master, Minions: s.user.Minions}
+	loops := slices.Concat(jobs.Loops(), states.Loops(), s.user.Loops(), bystander.Loops())
+	tallies := make([]*load.Tally, len(loops))
+	for i, loop := range loops {
+		tallies[i] = r.tally(loop.Name)
+	}
+	// The stream outlasts the loops, as some of them hear their answers through it.
+	begun, stop, ended := make(chan struct{}), make(chan struct{}), make(chan struct{})
+	stream := load.Stream{
+		SockDir: s.master.SockDir, Count: math.MaxInt, Rate: floodRate, Tally: events,
+		Begun: begun, Stop: stop, Others: bystander.See,
+	}
+	var rate float64
+	err = r.measure(ctx,
 		func(ctx context.Context, _ time.Time) {
-			load.Stream{SockDir: master.SockDir, Count: math.MaxInt, Stop: stop, Rate: floodRate, Tally: events}.Run(ctx)
+			defer close(ended)
+			began := time.Now()
+			stream.Run(ctx)
+			rate = float64(events.Work().Done) / time.Since(began).Seconds()
 		},
+		func(ctx context.Context, _ time.Time) { bystander.FollowReturner(ctx, ended, returned) },
 		func(ctx context.Context, until time.Time) {
 			defer close(stop)
-			var subscribers sync.WaitGroup
-			subscribers.Go(func() { stall(ctx, until, master, cuts) })
-			subscribers.Go(func() { churn(ctx, until, master, visits) })
-			subscribers.Wait()
-		},
-	}
-	for _, loop := range slices.Concat(jobs.Loops(), states.Loops(), s.user.Loops()) {
-		tally := r.tally(loop.Name)
-		drivers = append(drivers, func(ctx context.Context, until time.Time) {
-			load.Repeat(ctx, until, loop.Interval, func(ctx context.Context) { tally.Count(loop.Step(ctx)) })
-			s.user.Disconnect()
+			defer s.user.Disconnect()
+			select {
+			case <-begun:
+			case <-ended:
+				return
+			}
+			var looping sync.WaitGroup
+			for i, loop := range loops {
+				looping.Go(func() {
+					load.Repeat(ctx, until, loop.Interval, func(ctx context.Context) { tallies[i].Count(loop.Step(ctx)) })
+				})
+			}
+			looping.Wait()
 		})
+	if err == nil && r.judgesGrowth() {
+		r.tally("floods that kept their rate").Count(checkRate(rate))
 	}
-	if err := r.measure(ctx, drivers...); err != nil {
-		return err
-	}
-	if rate := float64(events.Work().Done) / r.series[0].Length.Seconds(); rate < 0.9*floodRate {
-		fmt.Fprintf(r.out, "  Note: the flood reached only %.0f events a second. Is the machine busy?\n\n", rate)
+	return err
+}
+
+// checkRate fails a run whose load was much lighter than it claims.
+func checkRate(rate float64) error {
+	if rate < 0.9*floodRate {
+		return fmt.Errorf("the flood reached %.0f events a second, not %d", rate, floodRate)
 	}
 	return nil
-}
-
-func stall(ctx context.Context, until time.Time, master *fleet.Master, tally *load.Tally) {
-	running, stop := context.WithDeadline(ctx, until.Add(-stallRoom))
-	defer stop()
-	for running.Err() == nil {
-		subscriber, err := load.Stall(master)
-		if err == nil {
-			err = subscriber.WaitCut(ctx)
-			subscriber.Close()
-		}
-		tally.Count(err)
-		select {
-		case <-running.Done():
-		case <-time.After(stallPause):
-		}
-	}
-}
-
-func churn(ctx context.Context, until time.Time, master *fleet.Master, tally *load.Tally) {
-	turn := 0
-	load.Repeat(ctx, until, 20*time.Millisecond, func(ctx context.Context) {
-		tally.Count(load.Visit(ctx, master.SockDir, turn))
-		turn++
-	})
 }

@@ -1,68 +1,30 @@
-// Command soak puts Brine's real programs under load on loopback, and fails if a
-// daemon grows or any work is lost. The environment configures it:
+// Command soak puts real masters, minions and APIs under load on loopback, and
+// fails if a daemon grows or any work is lost. The environment configures it:
 //
-//	DURATION   how long each timed scenario keeps up its load, and what scales the counts; 2m
+//	DURATION   how long each scenario keeps up its load, and what scales its counts; 2m
 //	SCENARIOS  names, separated by commas or spaces; all of them
 //	TRANSPORT  zeromq or tcp; zeromq
-//	BRINE_BIN  the folder of the programs; they are built if it is unset
+//	MASTER, MINION, API
+//	           brine, or 3008 or 3006 for that release of Python Salt; brine
+//	COMPARE    3008 or 3006, to play each scenario again on Python Salt alone
+//	RESULTS    the folder for the reports; soak/results
+//	BRINE_BIN  the folder of Brine's programs; they are built if it is unset
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/signal"
-	"slices"
 	"strings"
 	"syscall"
 	"time"
 
-	"github.com/brine/brine/conformance/fleet"
 	"github.com/brine/brine/soak/internal/result"
 	"github.com/brine/brine/soak/internal/verdict"
 )
-
-// minDuration leaves time for a stall and for a few commits.
-const minDuration = 15 * time.Second
-
-type options struct {
-	duration  time.Duration
-	scenarios []scenario
-	transport fleet.Transport
-}
-
-// fullDuration is the DURATION at which the scenarios have their full counts.
-const fullDuration = 2 * time.Minute
-
-// scale returns a full count in proportion to the duration. A run too short to
-// show growth is a quick check, and gets a third of that.
-func (o options) scale(full int) int {
-	n := int(float64(full) * o.duration.Seconds() / fullDuration.Seconds())
-	if !o.judgesGrowth() {
-		return n / 3
-	}
-	return n
-}
-
-// pace returns the time for each of n steps: they are spread over a run that is
-// long enough to show growth, and otherwise follow each other at once.
-func (o options) pace(n int) time.Duration {
-	if !o.judgesGrowth() {
-		return 0
-	}
-	return o.duration / time.Duration(n)
-}
-
-// shorten returns a wait in proportion to the duration, and at most in full.
-func (o options) shorten(full time.Duration) time.Duration {
-	return min(full, time.Duration(float64(full)*o.duration.Seconds()/fullDuration.Seconds()))
-}
-
-// judgesGrowth says whether it is worth keeping a counted load up for the whole duration.
-func (o options) judgesGrowth() bool { return o.duration >= verdict.MinLoad }
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
@@ -84,53 +46,45 @@ func soak(ctx context.Context, getenv func(string) string, out io.Writer) error 
 	if err != nil {
 		return err
 	}
-	brine, err := fleet.Brine()
-	if err != nil {
-		return err
+	// An hour's figures must not be lost to a folder that cannot be written.
+	if err := os.MkdirAll(opts.results, 0o755); err != nil {
+		return fmt.Errorf("RESULTS: %w", err)
 	}
-	var all []verdict.Check
-	var failed []string
-	for _, stage := range stages(opts.scenarios) {
-		outcomes := playStage(ctx, stage, rig{options: opts, brine: brine, impls: impls{brine, brine, brine}, out: out})
+	run := result.Run{Began: time.Now(), Duration: opts.duration, Transport: string(opts.transport), Version: version(ctx), Machine: machine()}
+	var data, page string
+	all := plan(opts)
+	for i, s := range all {
+		fmt.Fprintf(out, "Stage %d of %d, after %v: %s.\n\n", i+1, len(all), time.Since(run.Began).Truncate(time.Second), s)
+		run.Scenarios = append(run.Scenarios, s.play(ctx, out)...)
+		if data, page, err = run.Save(opts.results); err != nil {
+			return err
+		}
 		if ctx.Err() != nil {
-			return errors.New("interrupted, so there is no verdict")
-		}
-		for i, o := range outcomes {
-			if !o.passed {
-				failed = append(failed, stage[i].name)
-			}
-			all = append(all, o.checks...)
+			return fmt.Errorf("interrupted, so there is no verdict; what was measured is in %s", page)
 		}
 	}
-	if len(failed) > 0 {
-		return fmt.Errorf("failed: %s", strings.Join(failed, ", "))
-	}
-	fmt.Fprintf(out, "The soak passed: %s.\n", result.Count(all))
-	return nil
+	run.Summary(out)
+	fmt.Fprintf(out, "\nThe report is %s, and its figures are in %s.\n", page, data)
+	return conclude(run.Scenarios)
 }
 
-func readOptions(getenv func(string) string) (o options, err error) {
-	text := cmp.Or(getenv("DURATION"), "2m")
-	if o.duration, err = time.ParseDuration(text); err != nil || o.duration < minDuration {
-		return o, fmt.Errorf("DURATION is %q; give a time of at least %v, such as 30s, 2m or 1h", text, minDuration)
-	}
-	o.transport = cmp.Or(fleet.Transport(getenv("TRANSPORT")), fleet.ZeroMQ)
-	if o.transport != fleet.ZeroMQ && o.transport != fleet.TCP {
-		return o, fmt.Errorf("TRANSPORT is %q; give zeromq or tcp", o.transport)
-	}
-	var known []string
-	for _, s := range scenarios {
-		known = append(known, s.name)
-	}
-	for _, name := range strings.Fields(strings.ReplaceAll(getenv("SCENARIOS"), ",", " ")) {
-		i := slices.Index(known, name)
-		if i < 0 {
-			return o, fmt.Errorf("SCENARIOS names %q; choose from %s", name, strings.Join(known, ", "))
+// conclude fails unless some scenario was judged, and all such passed.
+func conclude(played []result.Scenario) error {
+	var failed []string
+	judged := 0
+	for _, s := range played {
+		if s.Reference || s.NotRun != "" {
+			continue
 		}
-		o.scenarios = append(o.scenarios, scenarios[i])
+		if judged++; s.Error != "" || !verdict.Pass(s.Checks) {
+			failed = append(failed, s.Name)
+		}
 	}
-	if len(o.scenarios) == 0 {
-		o.scenarios = scenarios
+	switch {
+	case len(failed) > 0:
+		return fmt.Errorf("failed: %s", strings.Join(failed, ", "))
+	case judged == 0:
+		return errors.New("none of the scenarios can run on those implementations")
 	}
-	return o, nil
+	return nil
 }

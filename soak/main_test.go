@@ -25,7 +25,8 @@ func TestOptions(t *testing.T) {
 		len(o.scenarios) != 2 || o.scenarios[0].name != "site" || o.scenarios[1].name != "stalled" {
 		t.Errorf("got %+v, %v", o, err)
 	}
-	for _, bad := range [][2]string{{"DURATION", "120"}, {"DURATION", "14s"}, {"TRANSPORT", "ws"}, {"SCENARIOS", "floods"}} {
+	for _, bad := range [][2]string{{"DURATION", "120"}, {"DURATION", "14s"}, {"TRANSPORT", "ws"}, {"SCENARIOS", "floods"},
+		{"SCENARIOS", "api api"}, {"MASTER", "python"}, {"MINION", "3007"}, {"API", "3008"}, {"COMPARE", "brine"}} {
 		_, err := readOptions(environment(map[string]string{bad[0]: bad[1]}))
 		if err == nil || !strings.Contains(err.Error(), bad[0]) || !strings.Contains(err.Error(), bad[1]) {
 			t.Errorf("%s=%s gave %v", bad[0], bad[1], err)
@@ -47,7 +48,7 @@ func TestReportNamesWhatFailedAndWhatWasNotJudged(t *testing.T) {
 }
 
 func TestCountsScaleWithTheDuration(t *testing.T) {
-	for duration, want := range map[time.Duration]int{30 * time.Second: 1666, 2 * time.Minute: 20_000, time.Hour: 600_000} {
+	for duration, want := range map[time.Duration]int{30 * time.Second: 1000, 2 * time.Minute: 4000, 10 * time.Minute: 20_000, time.Hour: 120_000} {
 		if got := (options{duration: duration}).scale(apiCalls); got != want {
 			t.Errorf("%v gives %d calls, not %d", duration, got, want)
 		}
@@ -63,19 +64,6 @@ func TestSweepThatStallsALoginFails(t *testing.T) {
 		if checkStall(10*time.Second, c[0], c[1]) == nil {
 			t.Errorf("%v during the sweep and %v outside it passed", c[0], c[1])
 		}
-	}
-}
-
-func TestScenariosThatWaitShareAStage(t *testing.T) {
-	var got []string
-	for _, stage := range stages([]scenario{stalled, queuedStates, slowCLI, lostResult, flood}) {
-		for _, s := range stage {
-			got = append(got, s.name)
-		}
-		got = append(got, "|")
-	}
-	if want := "stalled | queued lost-result | slow-cli | flood |"; strings.Join(got, " ") != want {
-		t.Errorf("the stages are %v, not %s", got, want)
 	}
 }
 

@@ -6,11 +6,14 @@ import (
 	"fmt"
 	"io"
 	"runtime"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/brine/brine/conformance/fleet"
 	"github.com/brine/brine/soak/internal/load"
+	"github.com/brine/brine/soak/internal/result"
 	"github.com/brine/brine/soak/internal/verdict"
 	"github.com/brine/brine/soak/internal/watch"
 )
@@ -44,14 +47,9 @@ type scenario struct {
 	run func(context.Context, *rig) error
 }
 
-// impls are the implementations chosen for the daemons. Commands are the master's.
-type impls struct{ masterImpl, minionImpl, apiImpl fleet.Impl }
-
 // A rig is one run of a scenario.
 type rig struct {
 	options
-	brine fleet.Impl
-	impls
 	out   io.Writer
 	fleet *fleet.Fleet
 
@@ -60,32 +58,57 @@ type rig struct {
 	series   []verdict.Series
 }
 
-// play runs the scenario, prints its results and removes its fleet.
-func (s scenario) play(ctx context.Context, r *rig) (checks []verdict.Check, err error) {
+// play runs the scenario, and prints its results.
+func (s scenario) play(ctx context.Context, r *rig) result.Scenario {
+	played := result.Scenario{
+		Name: s.name, About: strings.ReplaceAll(s.about, "\n", " "),
+		Master: r.masterImpl.Name, Minion: r.minionImpl.Name, API: r.apiImpl.Name,
+	}
+	fmt.Fprintf(r.out, "== %s, over %s\n%s\n\n", s.name, r.transport, s.about)
+	if slices.ContainsFunc(r.pythonRoles(), func(role string) bool { return slices.Contains(s.needsBrine, role) }) {
+		played.NotRun = s.whyBrine
+		fmt.Fprintf(r.out, "  Not run on Python Salt: %s.\n\n", s.whyBrine)
+		return played
+	}
+	err := s.onFleet(ctx, r, &played)
+	switch {
+	case ctx.Err() != nil:
+		played.Error, played.Checks = result.Interrupted, nil
+	case err != nil:
+		played.Error = err.Error()
+		fmt.Fprintf(r.out, "  FAILED: %v\n\n", err)
+	}
+	return played
+}
+
+// onFleet runs the scenario on a new fleet, judges it unless it ended early, and
+// removes the fleet.
+func (s scenario) onFleet(ctx context.Context, r *rig, played *result.Scenario) (err error) {
 	if r.fleet, err = fleet.New(); err != nil {
-		return nil, err
+		return err
 	}
 	defer func() { err = errors.Join(err, r.fleet.Close()) }()
-	if err = s.run(ctx, r); err == nil {
-		var work []verdict.Work
-		for _, t := range r.tallies {
-			work = append(work, t.Work())
-		}
-		checks = report(r.out, r.series, work)
+	err = s.run(ctx, r)
+	played.Series = r.series
+	for _, t := range r.tallies {
+		played.Work = append(played.Work, t.Work())
 	}
-	if ctx.Err() == nil && !verdict.Pass(checks) {
+	if err == nil && ctx.Err() == nil {
+		played.Checks = report(r.out, played.Series, played.Work)
+	}
+	if ctx.Err() == nil && !verdict.Pass(played.Checks) {
 		fmt.Fprintln(r.out, r.fleet.Logs(10))
 	}
-	return checks, err
+	return err
 }
 
 // pair configures a master and one minion, and starts neither.
 func (r *rig) pair(settings fleet.Config) (*fleet.Master, *fleet.Minion, error) {
-	master, err := r.fleet.Master(r.brine, r.transport, nil)
+	master, err := r.fleet.Master(r.masterImpl, r.transport, nil)
 	if err != nil {
 		return nil, nil, err
 	}
-	minion, err := master.Minion(r.brine, "minion", settings)
+	minion, err := master.Minion(r.minionImpl, "minion", settings)
 	return master, minion, err
 }
 
@@ -111,6 +134,7 @@ func (r *rig) measure(ctx context.Context, drivers ...driver) error {
 	if err != nil {
 		return err
 	}
+	defer func() { r.series = w.Series }()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	until, done := time.Now().Add(r.duration), make(chan struct{})
@@ -138,7 +162,6 @@ func (r *rig) measure(ctx context.Context, drivers ...driver) error {
 	fmt.Fprintf(r.out, "  The load ran for %.1f s.", w.Series[0].Length.Seconds())
 	took, err := w.Rest(ctx, restPatience)
 	fmt.Fprintf(r.out, " The figures at rest are from %.1f s later.\n\n", took.Seconds())
-	r.series = w.Series
 	return err
 }
 

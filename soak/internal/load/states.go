@@ -14,7 +14,7 @@ import (
 
 const (
 	smallFiles    = 100
-	templateLines = 5000
+	templateLines = 50_000
 	noisyLines    = 20_000
 )
 

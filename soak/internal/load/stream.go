@@ -18,6 +18,7 @@ const (
 	Window = 4000
 
 	streamTag = "soak/stream"
+	beginTag  = "soak/begin"
 	endTag    = "soak/end"
 )
 
@@ -33,6 +34,10 @@ type Stream struct {
 	Stop    <-chan struct{} // if not nil, closing it ends the stream before Count
 	Rate    int             // events a second; 0 is as fast as they are received
 	Tally   *Tally
+	// If not nil, Begun is closed when the subscriber has heard the stream begin, and
+	// Others is given every other event from then until its end. Via must be nil.
+	Begun  chan<- struct{}
+	Others func(event.Packed)
 }
 
 // A subscriber gives the tag of each event and, if it is a stream's, its number.
@@ -41,17 +46,27 @@ type subscriber interface {
 	Close() error
 }
 
-type busSubscriber struct{ listener *event.Listener }
+type busSubscriber struct {
+	listener *event.Listener
+	others   func(event.Packed)
+	begun    bool
+}
 
-func (s busSubscriber) next(ctx context.Context) (tag string, n int64, err error) {
+func (s *busSubscriber) next(ctx context.Context) (tag string, n int64, err error) {
 	e, err := s.listener.Next(ctx)
-	if err == nil && e.Tag == streamTag {
+	switch {
+	case err != nil || e.Tag == endTag:
+	case e.Tag == streamTag:
 		n, err = number(e)
+	case e.Tag == beginTag:
+		s.begun = true
+	case s.begun && s.others != nil:
+		s.others(e)
 	}
 	return e.Tag, n, err
 }
 
-func (s busSubscriber) Close() error {
+func (s *busSubscriber) Close() error {
 	s.listener.Close()
 	return nil
 }
@@ -62,7 +77,7 @@ func (s Stream) subscribe(ctx context.Context) (subscriber, error) {
 	}
 	pub, _ := event.MasterPaths(s.SockDir)
 	listener, err := event.Dial(ctx, pub)
-	return busSubscriber{listener}, err
+	return &busSubscriber{listener: listener, others: s.Others}, err
 }
 
 // Run returns once the last event has arrived, or the stream has failed.
@@ -89,6 +104,9 @@ func (s Stream) Run(ctx context.Context) {
 }
 
 func (s Stream) send(ctx context.Context, sender *event.Sender, inFlight chan<- struct{}) error {
+	if err := sender.Fire(ctx, beginTag, value.NewMap()); err != nil {
+		return err
+	}
 	began := time.Now()
 	for n := 0; n < s.Count && !s.stopped(); n++ {
 		if s.Rate > 0 {
@@ -124,6 +142,10 @@ func (s Stream) receive(ctx context.Context, listener subscriber, inFlight <-cha
 			return fmt.Errorf("waiting for event %d: %w", want, errors.Join(context.Cause(ctx), err))
 		}
 		switch tag {
+		case beginTag:
+			if s.Begun != nil {
+				close(s.Begun)
+			}
 		case endTag:
 			return nil
 		case streamTag:
