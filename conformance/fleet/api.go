@@ -30,7 +30,7 @@ func (m *Master) API(impl Impl, grants ...any) (*API, error) {
 	a := &API{Addr: Addr(port), CA: certs.CA, User: "operator", Password: rand.Text(), master: m}
 	a.Daemon = &Daemon{
 		Dir: m.Dir, ConfDir: m.ConfDir, PKIDir: m.PKIDir, CacheDir: m.CacheDir, SockDir: m.SockDir,
-		LogFile: filepath.Join(m.Dir, "api.log"), fleet: f, role: "api", name: a.Addr, impl: impl,
+		LogFile: filepath.Join(m.Dir, "api.log"), fleet: f, role: "api", name: a.Addr, impl: impl, shares: m.Daemon,
 	}
 	f.mu.Lock()
 	f.daemons = append(f.daemons, a.Daemon)

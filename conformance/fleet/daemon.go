@@ -45,6 +45,9 @@ type Daemon struct {
 	config  Config
 	wrapper []string
 	process *Process // nil until the first start
+
+	monitorPort int     // 0 until its first start in a monitored fleet
+	shares      *Daemon // whose config file it reads, if not its own
 }
 
 // newDaemon makes the folders, and a config from layers of which later ones win.
@@ -147,6 +150,9 @@ func (d *Daemon) Process() *Process {
 func (d *Daemon) Start() error {
 	if p := d.Process(); p != nil && p.Running() {
 		return fmt.Errorf("%s is already running", d)
+	}
+	if err := d.prepareMonitor(); err != nil {
+		return err
 	}
 	log, err := os.OpenFile(d.LogFile, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o644)
 	if err != nil {

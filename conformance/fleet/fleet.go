@@ -47,6 +47,8 @@ type Fleet struct {
 	closed  bool
 	owned   []io.Closer // port reservations and proxies
 	daemons []*Daemon
+
+	monitoring *monitoring // nil until Monitor
 }
 
 // New makes an empty fleet.

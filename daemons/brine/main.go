@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime"
 	"syscall"
 
 	"github.com/brine/brine/daemons/internal/api"
@@ -44,7 +45,10 @@ var programs = []struct {
 	{"export-cache", "write cached grains, pillar and mine for a return to Python Salt", command(exportcmd.Main)},
 }
 
-func main() { os.Exit(run(os.Args, os.Stdin, os.Stdout, os.Stderr)) }
+func main() {
+	runtime.MemProfileRate = 0 // the samples take memory; monitor_pprof turns them on
+	os.Exit(run(os.Args, os.Stdin, os.Stdout, os.Stderr))
+}
 
 func run(argv []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	argv[0] = filepath.Base(argv[0])

@@ -16,6 +16,7 @@ import (
 	"github.com/brine/brine/daemons/internal/config"
 	"github.com/brine/brine/daemons/internal/daemon"
 	"github.com/brine/brine/daemons/internal/link"
+	"github.com/brine/brine/daemons/internal/monitor"
 	"github.com/brine/brine/daemons/internal/reclaim"
 	"github.com/brine/brine/daemons/internal/scope"
 	"github.com/brine/brine/netapi"
@@ -40,6 +41,11 @@ func Run(ctx context.Context, cfg *config.API, log *slog.Logger) error {
 func start(ctx context.Context, sc *scope.Scope, cfg *config.API, log *slog.Logger) error {
 	settings, err := serverConfig(cfg, log)
 	if err != nil {
+		return err
+	}
+	watched := cfg.Monitoring
+	watched.MonitorPort = cfg.APIMonitorPort
+	if _, err := monitor.Start(ctx, sc, "api", watched, log); err != nil {
 		return err
 	}
 	if path := cfg.REST.LogAccessFile; path != "" {

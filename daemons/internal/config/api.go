@@ -18,6 +18,7 @@ type MasterAPI struct {
 	EventsInsecureAuth  bool          `salt:"events_insecure_auth" default:"false" doc:"Let any token read the API's event streams, not only one that is granted @events."`
 	APILogFile          string        `salt:"api_logfile" default:"/var/log/salt/api" path:"root" doc:"The log_file of salt-api."`
 	APIPidFile          string        `salt:"api_pidfile" default:"/var/run/salt-api.pid" path:"root" doc:"The pidfile of salt-api."`
+	APIMonitorPort      int           `salt:"api_monitor_port" default:"0" min:"0" max:"65535" doc:"The monitor_port of salt-api."`
 }
 
 // REST holds the settings under rest_cherrypy.

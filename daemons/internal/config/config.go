@@ -39,6 +39,7 @@ type Common struct {
 	Logging
 	Network
 	Limits
+	Monitoring
 	Rendering
 	Pillar
 	GitPillar

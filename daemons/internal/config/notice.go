@@ -65,6 +65,8 @@ func (l *loader) reviewKnown(name string, v any, s saltSetting, implemented map[
 		l.notice(slog.LevelInfo, name, "only tunes Python Salt, and has no effect")
 	case s.class == classGuard && (s.guards == "" || implemented[s.guards]):
 		l.notice(slog.LevelError, name, "is not implemented, and the %s would be less safe than this asks; remove it to run without it", l.role)
+	case name == "metrics":
+		l.notice(slog.LevelWarn, name, "is not implemented, and has no effect; for Prometheus metrics, set monitor_port")
 	default:
 		l.notice(slog.LevelWarn, name, "is not implemented in the %s, and has no effect", l.role)
 	}

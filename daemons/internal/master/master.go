@@ -12,6 +12,7 @@ import (
 	"github.com/brine/brine/core/channel"
 	"github.com/brine/brine/core/pool"
 	"github.com/brine/brine/daemons/internal/config"
+	"github.com/brine/brine/daemons/internal/monitor"
 	"github.com/brine/brine/daemons/internal/reclaim"
 	"github.com/brine/brine/daemons/internal/roster"
 	"github.com/brine/brine/daemons/internal/scope"
@@ -29,6 +30,7 @@ type master struct {
 	scope *scope.Scope
 
 	reclaimer *reclaim.Reclaimer
+	monitor   *monitor.Monitor
 	store     store.Store
 	roster    *roster.Roster
 
@@ -71,6 +73,7 @@ func start(ctx context.Context, cfg *config.Master, log *slog.Logger) (*master, 
 	// so that a second master touches nothing, and answer last.
 	for _, startPart := range []func(context.Context) error{
 		m.bindPorts,
+		m.startMonitor,
 		m.startStore,
 		m.startTakeover,
 		m.startEvents,

@@ -15,6 +15,7 @@ import (
 	"github.com/brine/brine/core/event"
 	"github.com/brine/brine/daemons/internal/config"
 	"github.com/brine/brine/daemons/internal/minion/journal"
+	"github.com/brine/brine/daemons/internal/monitor"
 	"github.com/brine/brine/daemons/internal/scope"
 )
 
@@ -51,6 +52,9 @@ func start(ctx context.Context, s *scope.Scope, cfg *config.Minion, log *slog.Lo
 		log.Warn("file_client: local applies to salt-call only; the daemon takes its pillar from the master, unless master_type is disable")
 	}
 	cfg.Opts.Set("__cli", "salt-minion") // formulas ask which program renders them
+	if _, err := monitor.Start(ctx, s, "minion", cfg.Monitoring, log); err != nil {
+		return nil, err
+	}
 	h, err := newHost(ctx, s, cfg, log, masters)
 	if err != nil {
 		return nil, err
