@@ -6,6 +6,7 @@ import (
 	"encoding/xml"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -21,7 +22,7 @@ var Style string
 const (
 	Width, Height = 300, 164
 
-	left, right, top, bottom = 50, 266, 10, 128
+	left, right, top, bottom = 50, 260, 10, 128
 	restAt                   = 284
 )
 
@@ -68,10 +69,16 @@ func (c Chart) SVG(x, y int) string {
 	}
 	d.valueAxis()
 	d.timeAxis()
-	// Many lines in one chart get fewer points each.
-	spans := max(40, (right-left)/max(2, len(c.Lines)))
+	// Samples too close to tell apart become a band, coarser if there are many lines.
+	spans := max(40, (right-left)/max(3, len(c.Lines)))
 	for _, l := range c.Lines {
-		d.path("load", thin(l.Load, d.Length, spans))
+		if len(l.Load) <= 2*spans {
+			d.path("load", l.Load)
+			continue
+		}
+		highs, lows := envelope(l.Load, d.Length, spans)
+		slices.Reverse(lows)
+		d.path("load band", slices.Concat(l.Load[:1], highs, lows, l.Load[:1]))
 	}
 	for _, l := range c.Lines {
 		d.path("fit", l.Fit)
@@ -173,7 +180,7 @@ func (d *drawing) timeAxis() {
 	for at := 0.0; at <= length*1.01; at += step {
 		d.out.WriteString(Text("mid", d.x(time.Duration(at*float64(unit))), bottom+15, short(at)))
 	}
-	d.out.WriteString(Text("mid", (left+right)/2, bottom+30, name+" of load") + Text("mid", restAt+3, bottom+15, "rest"))
+	d.out.WriteString(Text("mid", (left+right)/2, bottom+30, name+" of load") + Text("mid", restAt+2, bottom+15, "rest"))
 }
 
 func (d *drawing) limit() {
@@ -198,7 +205,7 @@ func (d *drawing) path(class string, points []Point) {
 	for i, p := range points[1:] {
 		nextX, nextY := place(p)
 		if i+2 < len(points) && nextY == y {
-			if _, afterY := place(points[i+2]); afterY == y {
+			if afterX, afterY := place(points[i+2]); afterY == y && (nextX-x)*(afterX-nextX) >= 0 {
 				continue
 			}
 		}
@@ -208,23 +215,21 @@ func (d *drawing) path(class string, points []Point) {
 	d.out.WriteString(`"/>`)
 }
 
-// thin keeps the lowest and the highest point of each span of time, in their order.
-func thin(points []Point, length time.Duration, spans int) (kept []Point) {
+// envelope returns the highest and the lowest value in each span of time.
+func envelope(points []Point, length time.Duration, spans int) (highs, lows []Point) {
 	span := func(p Point) time.Duration { return p.At / (length / time.Duration(spans)) }
-	for i := 0; i < len(points); {
-		low, high := i, i
-		for first := span(points[i]); i < len(points) && span(points[i]) == first; i++ {
-			if points[i].Value < points[low].Value {
-				low = i
-			} else if points[i].Value >= points[high].Value {
-				high = i
-			}
+	for i, p := range points {
+		if i == 0 || span(p) != span(points[i-1]) {
+			highs, lows = append(highs, p), append(lows, p)
 		}
-		if kept = append(kept, points[min(low, high)]); low != high {
-			kept = append(kept, points[max(low, high)])
+		if n := len(highs) - 1; p.Value >= highs[n].Value {
+			highs[n] = p
+		}
+		if n := len(lows) - 1; p.Value <= lows[n].Value {
+			lows[n] = p
 		}
 	}
-	return kept
+	return highs, lows
 }
 
 func short(value float64) string {

@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strconv"
@@ -18,19 +19,16 @@ func points(values ...float64) (all []Point) {
 	return all
 }
 
-func TestThinningKeepsTheExtremesInOrder(t *testing.T) {
+func TestEnvelopeKeepsTheExtremesInOrder(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		values := rapid.SliceOfN(rapid.Float64Range(0, 1000), 1, 300).Draw(t, "values")
 		spans := rapid.IntRange(1, 20).Draw(t, "spans")
-		kept := thin(points(values...), time.Duration(len(values))*time.Second, spans)
-		var left []float64
-		for i, p := range kept {
-			if left = append(left, p.Value); i > 0 && p.At <= kept[i-1].At {
-				t.Fatalf("out of order: %v", kept)
-			}
-		}
-		if len(kept) > 2*spans || slices.Max(left) != slices.Max(values) || slices.Min(left) != slices.Min(values) {
-			t.Fatalf("kept %v", kept)
+		highs, lows := envelope(points(values...), time.Duration(len(values))*time.Second, spans)
+		byValue := func(a, b Point) int { return cmp.Compare(a.Value, b.Value) }
+		byTime := func(a, b Point) int { return cmp.Compare(a.At, b.At) }
+		if len(highs) > spans || !slices.IsSortedFunc(highs, byTime) || !slices.IsSortedFunc(lows, byTime) ||
+			slices.MaxFunc(highs, byValue).Value != slices.Max(values) || slices.MinFunc(lows, byValue).Value != slices.Min(values) {
+			t.Fatalf("kept %v and %v", highs, lows)
 		}
 	})
 }
@@ -38,7 +36,7 @@ func TestThinningKeepsTheExtremesInOrder(t *testing.T) {
 // corners follows the first load's path, and returns where it turns.
 func corners(t *testing.T, svg string) (all [][2]int) {
 	t.Helper()
-	path := regexp.MustCompile(`class="load"[^>]* d="M([^"]*)"`).FindStringSubmatch(svg)
+	path := regexp.MustCompile(`class="load[^>]* d="M([^"]*)"`).FindStringSubmatch(svg)
 	if path == nil {
 		t.Fatalf("there is no line in %s", svg)
 	}
@@ -57,8 +55,7 @@ func corners(t *testing.T, svg string) (all [][2]int) {
 
 func TestLineIsDrawnToScale(t *testing.T) {
 	svg := Chart{Unit: "MB", Length: 4 * time.Second, Limit: 45, Lines: []Line{{Load: points(0, 0, 0, 25, 0)}}}.SVG(0, 0)
-	const quarter = (right - left) / 4
-	want := [][2]int{{left, bottom}, {left + 2*quarter, bottom}, {left + 3*quarter, (top + bottom) / 2}, {right, bottom}}
+	want := [][2]int{{left, bottom}, {left + (right-left)/2, bottom}, {left + (right-left)*3/4, (top + bottom) / 2}, {right, bottom}}
 	if got := corners(t, svg); !slices.Equal(got, want) {
 		t.Errorf("the line turns at %v, not %v", got, want)
 	}
@@ -66,6 +63,15 @@ func TestLineIsDrawnToScale(t *testing.T) {
 		if !strings.Contains(svg, label) {
 			t.Errorf("%s is missing from %s", label, svg)
 		}
+	}
+}
+
+func TestOneSampleInThousandsIsStillSeen(t *testing.T) {
+	values := make([]float64, 5000)
+	values[2500] = 45
+	svg := Chart{Unit: "MB", Length: 5000 * time.Second, Lines: []Line{{Load: points(values...)}}}.SVG(0, 0)
+	if got := corners(t, svg); len(got) > 10 || !slices.Contains(got, [2]int{(left + right) / 2, top + (bottom-top)/10}) {
+		t.Errorf("the line turns at %v", got)
 	}
 }
 

@@ -18,8 +18,9 @@ var (
 	pageStyle string
 
 	page = template.Must(template.New("page").Funcs(template.FuncMap{
-		"class": func(outcome string) string { return strings.ToLower(strings.ReplaceAll(outcome, " ", "-")) },
-		"count": Count,
+		"class":   func(outcome string) string { return strings.ToLower(strings.ReplaceAll(outcome, " ", "-")) },
+		"count":   Count,
+		"lasting": lasting,
 	}).Parse(pageText))
 )
 

@@ -19,7 +19,7 @@ text.note { font-size: 12px }`
 // Picture writes one stand-alone SVG of the memory of the master, the minions and
 // the API in a scenario, with a row for each time that the runs played it.
 func Picture(out io.Writer, scenario string, runs ...Run) error {
-	const margin, caption, footer = 12, 40, 44
+	const margin, caption, footer = 12, 40, 62
 	var plays []play
 	var known []string
 	for _, same := range byName(runs) {
@@ -55,7 +55,8 @@ func Picture(out io.Writer, scenario string, runs ...Run) error {
 	}
 	for i, note := range []string{
 		"Resident memory (RSS) of each process tree, each on its own scale. RSS counts a shared page in every process; PSS shares it out.",
-		"Shaded: warm-up. Dashed: the fitted slope, given above with its 95% interval. Dot: at rest, after the load.",
+		"Like daemons each have a line, and the figures are the highest of them. A band spans the lowest and highest samples.",
+		"Grey: warm-up. Dashed: the fitted slope, given above with its 95% interval. Dot: at rest, after the load.",
 	} {
 		body.WriteString(chart.Text("note", margin+4, float64(y+12+18*i), note))
 	}

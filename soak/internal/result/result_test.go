@@ -164,7 +164,7 @@ func TestTerminalFitsADozenMinions(t *testing.T) {
 	r := run(scenario("flood", brine, 12, 200, 10), scenario("flood", "3008", 12, 200, 300))
 	var out strings.Builder
 	r.Scenarios[0].Print(&out)
-	contains(t, out.String(), "FAILED: master, ", "minion ×12", "21.7 / 32.8 / 27.9", "20 / 27 / 20", "an hour (95%)")
+	contains(t, out.String(), "FAILED: master, ", "minion ×12", "21.7 / 32.8 / 27.9", "20 / 27 / 20", "slope/h (95%)")
 	if strings.Contains(out.String(), "minion7") {
 		t.Errorf("a minion has a row of its own:\n%s", &out)
 	}

@@ -57,12 +57,12 @@ func (g group) has(r verdict.Resource) bool {
 // peak is the most in any sample. For RSS the kernel may know of more between them.
 func (g group) peak(r verdict.Resource) float64 {
 	if r.Name == verdict.RSS.Name {
-		return max(g.ownPeak(), g.most(func(s verdict.Series) float64 { return s.Most(r) }))
+		return max(g.judgedPeak(), g.most(func(s verdict.Series) float64 { return s.Most(r) }))
 	}
 	return g.most(func(s verdict.Series) float64 { return s.Most(r) })
 }
 
-func (g group) ownPeak() float64 {
+func (g group) judgedPeak() float64 {
 	return g.most(func(s verdict.Series) float64 { return float64(s.Peak()) / verdict.MB })
 }
 
@@ -161,6 +161,11 @@ func signed(value float64) string {
 	return fmt.Sprintf("%+.0f", value)
 }
 
+// lasting writes a time to the second, without the zeros of 1h0m0s.
+func lasting(d time.Duration) string {
+	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(d.Round(time.Second).String())
+}
+
 func (s Scenario) length() (longest time.Duration) {
 	for _, series := range s.Series {
 		longest = max(longest, series.Length)
@@ -187,16 +192,16 @@ func (s Scenario) tables() (tables []table) {
 	}
 	if len(s.Series) > 0 {
 		memory := across(levels, group.levels, verdict.RSS, verdict.PSS, verdict.LiveHeap)
-		memory[0] = append(memory[0], "own peak, MB", "CPU, s")
+		memory[0] = append(memory[0], "judged peak", "CPU, s")
 		for i, g := range s.groups() {
-			memory[i+1] = append(memory[i+1], amount(verdict.RSS, g.ownPeak()), amount(verdict.CPU, g.cpu()))
+			memory[i+1] = append(memory[i+1], amount(verdict.RSS, g.judgedPeak()), amount(verdict.CPU, g.cpu()))
 		}
 		tables = append(tables, memory,
 			across(levels, group.levels, verdict.Goroutines, verdict.Descriptors, verdict.Threads, verdict.Children, verdict.Zombies))
 	}
 	if s.hasSlopes() {
 		slope := func(g group, r verdict.Resource) string { return slopeText(s.steepest(r, g.series...)) }
-		tables = append(tables, across("an hour (95%)", slope, verdict.RSS, verdict.LiveHeap, verdict.Goroutines, verdict.Descriptors))
+		tables = append(tables, across("slope/h (95%)", slope, verdict.RSS, verdict.LiveHeap, verdict.Goroutines, verdict.Descriptors))
 	}
 	work := table{{"work", "begun", "done", "a second"}}
 	for _, w := range s.Work {
@@ -226,7 +231,7 @@ func (s Scenario) summaryRow() []string {
 		row[3] = fmt.Sprintf("%d of %d", count[verdict.Passed], count[verdict.Passed]+count[verdict.Failed])
 	}
 	if s.length() > 0 {
-		row[4] = s.length().Round(time.Second).String()
+		row[4] = lasting(s.length())
 	}
 	for _, role := range roles {
 		if g := s.role(role); len(g.series) > 0 {
