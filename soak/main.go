@@ -56,6 +56,7 @@ func soak(ctx context.Context, getenv func(string) string, out io.Writer) error 
 	for i, s := range all {
 		fmt.Fprintf(out, "Stage %d of %d, after %v: %s.\n\n", i+1, len(all), time.Since(run.Began).Truncate(time.Second), s)
 		run.Scenarios = append(run.Scenarios, s.play(ctx, out)...)
+		run.Unfinished = i+1 < len(all) || ctx.Err() != nil
 		if data, page, err = run.Save(opts.results); err != nil {
 			return err
 		}

@@ -17,6 +17,7 @@ const (
 	notRun     = "not run"
 	unfinished = "no verdict"
 	reference  = "reference"
+	endedEarly = "ended early" // of a reference, which cannot fail the run
 )
 
 // Interrupted is the Error of a scenario that was stopped from outside.
@@ -28,6 +29,8 @@ func (s Scenario) outcome() string {
 		return notRun
 	case s.Error == Interrupted:
 		return unfinished
+	case s.Reference && s.Error != "":
+		return endedEarly
 	case s.Reference:
 		return reference
 	case s.Error != "" || !verdict.Pass(s.Checks):
