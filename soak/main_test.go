@@ -40,7 +40,7 @@ func TestReportNamesWhatFailedAndWhatWasNotJudged(t *testing.T) {
 	if verdict.Pass(report(&out, []verdict.Series{series}, []verdict.Work{{Name: "pings"}})) {
 		t.Error("it passed")
 	}
-	for _, want := range []string{"FAILED: master, sockets and pipes", "FAILED: work, pings: none was begun", "Not judged: memory growth", "2 failed"} {
+	for _, want := range []string{"FAILED: master, sockets and pipes", "FAILED: work, pings: none was begun", "Not judged: growth: no slope", "2 failed"} {
 		if !strings.Contains(out.String(), want) {
 			t.Errorf("%q is missing from:\n%s", want, &out)
 		}

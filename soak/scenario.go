@@ -114,7 +114,7 @@ func (r *rig) pair(settings fleet.Config) (*fleet.Master, *fleet.Minion, error) 
 
 func (r *rig) watch(name string, d *fleet.Daemon, limits verdict.Limits) {
 	limits.Threads = spareThreads
-	r.subjects = append(r.subjects, watch.Subject{Name: name, Role: d.Role(), Impl: d.Impl().Name, Limits: limits, Sample: d.Sample})
+	r.subjects = append(r.subjects, watch.Subject{Name: name, Role: d.Role(), Impl: d.Impl().Name, Limits: limits, Probe: d.Probe()})
 }
 
 // tally returns a count of work that the verdict will check.

@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -11,21 +10,15 @@ import (
 // CPU returns the processor time that the process and its descendants have
 // used. Unlike Sample it is cheap, and counts living processes to the nanosecond.
 func (p *Process) CPU() (total time.Duration, err error) {
-	all, err := readStats()
+	all, err := ReadProcesses()
 	if err != nil {
 		return 0, err
 	}
-	root := slices.IndexFunc(all, func(s stat) bool { return s.pid == p.PID })
-	if root < 0 || !p.Running() {
+	tree, err := all.tree(p.PID)
+	if err != nil || !p.Running() {
 		return 0, fmt.Errorf("process %d has ended", p.PID)
 	}
-	for tree := []stat{all[root]}; len(tree) > 0; tree = tree[1:] {
-		s := tree[0]
-		for _, child := range all {
-			if child.parent == s.pid {
-				tree = append(tree, child)
-			}
-		}
+	for _, s := range tree {
 		var used unix.Timespec
 		if unix.ClockGettime(cpuClock(s.pid), &used) == nil {
 			total += time.Duration(used.Nano()) + s.reapedCPU

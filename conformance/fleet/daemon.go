@@ -242,15 +242,6 @@ func (d *Daemon) signalGroup(sig syscall.Signal) error {
 	return p.send(-p.PID, sig)
 }
 
-// Sample measures the daemon and its descendants.
-func (d *Daemon) Sample() (Usage, error) {
-	p, err := d.live()
-	if err != nil {
-		return Usage{}, err
-	}
-	return Sample(p.PID)
-}
-
 func (d *Daemon) live() (*Process, error) {
 	p := d.Process()
 	if p == nil {

@@ -28,3 +28,5 @@ var (
 
 // Resources lists them in the order in which they are reported.
 var Resources = []Resource{RSS, PSS, LiveHeap, Goroutines, Descriptors, Threads, Children, Zombies, CPU, CacheBytes, CacheInodes}
+
+var childRSS = Resource{"children's RSS", "MB", func(u fleet.Usage) (float64, bool) { return float64(u.ChildRSS) / MB, true }}

@@ -1,19 +1,14 @@
 package verdict
 
 import (
-	"math"
-	"slices"
 	"time"
+
+	"github.com/brine/brine/conformance/fleet"
 )
 
-const (
-	// blocks is how many equal spans the load after warm-up is cut into.
-	blocks = 12
-	// minBlocks is how many of them must have samples.
-	minBlocks = 8
-	// z95 is how many standard deviations enclose 95% of a normal distribution.
-	z95 = 1.96
-)
+// blocks is how many equal spans the load after warm-up is cut into; twice as many
+// if it is long enough to show creep. Two thirds of them must have samples.
+const blocks = 12
 
 // A Slope is a line fitted to the floor of a resource after warm-up, in the
 // resource's unit.
@@ -25,23 +20,50 @@ type Slope struct {
 	Low, High      float64 // the 95% interval of PerHour
 }
 
+func (s Slope) hours() float64 { return (s.To - s.From).Hours() }
+
 // WarmUp is when warm-up ends: after a quarter of the load.
 func (s Series) WarmUp() time.Duration { return s.Length / 4 }
 
-// Slopes fits a line to each resource that was sampled often enough. A load
-// shorter than MinLoad has none.
+// Slopes fits a line to each resource that was sampled often enough. A short load
+// has none. If the daemon has no children when idle, the lines of RSS, descriptors
+// and threads are those of its own process.
 func (s Series) Slopes() (slopes []Slope) {
 	for _, r := range Resources {
-		if slope, ok := s.slope(r); ok {
+		if slope, ok := s.slope(s.lasting(r)); ok {
 			slopes = append(slopes, slope)
 		}
 	}
 	return slopes
 }
 
+// lasting leaves out of a resource what comes and goes, or comes once: the children
+// of a daemon that keeps none, and huge pages of code, of which the first call of
+// one function can bring in 2 MiB.
+func (s Series) lasting(r Resource) Resource {
+	value := r.Value
+	r.Value = func(u fleet.Usage) (float64, bool) {
+		u.RSS += s.Load[len(s.Load)/2].HugeMapped - u.HugeMapped
+		if s.Idle.Children == 0 {
+			u.RSS -= u.ChildRSS
+			u.Descriptors -= u.ChildDescriptors
+			u.Threads -= u.ChildThreads
+		}
+		return value(u)
+	}
+	return r
+}
+
 func (s Series) slope(r Resource) (Slope, bool) {
-	floors := s.floors(r)
-	if s.Length < MinLoad || len(floors) < minBlocks {
+	if s.Length < MinLoad {
+		return Slope{}, false
+	}
+	n := blocks
+	if s.Length >= CreepLoad {
+		n *= 2
+	}
+	floors := s.floors(r, n)
+	if len(floors) < n*2/3 {
 		return Slope{}, false
 	}
 	l := fit(floors)
@@ -52,55 +74,29 @@ func (s Series) slope(r Resource) (Slope, bool) {
 	}, true
 }
 
-type point struct{ hours, value float64 }
-
-// floors reduces each block to the lower quartile of its samples: a collector's
+// floors reduces each of n blocks to the lower quartile of its samples: a collector's
 // sawtooth and bursts of work lift some samples, but a leak lifts them all.
-func (s Series) floors(r Resource) (floors []point) {
-	var times, values [blocks][]float64
-	from := s.WarmUp()
-	for _, sample := range s.Load {
-		if v, ok := r.Value(sample.Usage); ok && sample.At >= from && sample.At < s.Length {
-			i := (sample.At - from) * blocks / (s.Length - from)
-			times[i], values[i] = append(times[i], sample.At.Hours()), append(values[i], v)
-		}
+func (s Series) floors(r Resource, n int) (floors []point) {
+	edge := func(i int) time.Duration {
+		return s.WarmUp() + (s.Length-s.WarmUp())*time.Duration(i)/time.Duration(n)
 	}
-	for i := range blocks {
-		if len(values[i]) > 0 {
-			floors = append(floors, point{quantile(times[i], 0.5), quantile(values[i], 0.25)})
+	for i := range n {
+		if hours, values := s.between(r, edge(i), edge(i+1)); len(values) > 0 {
+			floors = append(floors, point{quantile(hours, 0.5), quantile(values, 0.25)})
 		}
 	}
 	return floors
 }
 
-type line struct{ intercept, slope, low, high float64 }
-
-func (l line) at(hours float64) float64 { return l.intercept + l.slope*hours }
-
-// fit takes the median of the slopes between all pairs of points (Theil and Sen),
-// and the interval from their ranks.
-func fit(points []point) (l line) {
-	var slopes, offsets []float64
-	for i, a := range points {
-		for _, b := range points[i+1:] {
-			slopes = append(slopes, (b.value-a.value)/(b.hours-a.hours))
+// between returns the samples of a resource in a span of the load.
+func (s Series) between(r Resource, from, to time.Duration) (hours, values []float64) {
+	for _, sample := range s.Load {
+		if sample.At < from || sample.At >= to {
+			continue
+		}
+		if v, ok := r.Value(sample.Usage); ok {
+			hours, values = append(hours, sample.At.Hours()), append(values, v)
 		}
 	}
-	l.slope = quantile(slopes, 0.5)
-	for _, p := range points {
-		offsets = append(offsets, p.value-l.slope*p.hours)
-	}
-	l.intercept = quantile(offsets, 0.5)
-	n := float64(len(points))
-	reach := z95 * math.Sqrt(n*(n-1)*(2*n+5)/18) / float64(2*len(slopes))
-	l.low, l.high = quantile(slopes, 0.5-reach), quantile(slopes, 0.5+reach)
-	return l
-}
-
-// quantile interpolates between the two nearest values.
-func quantile(values []float64, q float64) float64 {
-	sorted := slices.Sorted(slices.Values(values))
-	rank, part := math.Modf(min(max(q, 0), 1) * float64(len(sorted)-1))
-	below, above := sorted[int(rank)], sorted[min(int(rank)+1, len(sorted)-1)]
-	return below + part*(above-below)
+	return hours, values
 }
