@@ -50,11 +50,11 @@ func (r *rig) startSite(ctx context.Context, impl fleet.Impl, withAPI bool) (s s
 		return s, err
 	}
 	if withAPI {
-		if s.api, err = s.master.API(load.Grants...); err != nil {
+		if s.api, err = s.master.API(impl, load.Grants...); err != nil {
 			return s, err
 		}
 	}
-	minions, err := load.Start(ctx, s.master, minionID)
+	minions, err := load.Start(ctx, s.master, impl, minionID)
 	if err != nil {
 		return s, err
 	}
