@@ -88,6 +88,7 @@ func (s scenario) onFleet(ctx context.Context, r *rig, played *result.Scenario) 
 		return err
 	}
 	defer func() { err = errors.Join(err, r.fleet.Close()) }()
+	r.fleet.MonitorAs(s.name)
 	err = s.run(ctx, r)
 	played.Series = r.series
 	for _, t := range r.tallies {
