@@ -29,6 +29,7 @@ type PublicKey struct {
 type PrivateKey struct {
 	rsa    *rsa.PrivateKey
 	public *PublicKey
+	signed atomic.Pointer[signedMessage] // the last, with X9.31
 }
 
 // GenerateKey makes a key pair with a modulus of the given size.
@@ -40,7 +41,7 @@ func GenerateKey(bits int) (*PrivateKey, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &PrivateKey{key, &PublicKey{rsa: &key.PublicKey}}, nil
+	return &PrivateKey{rsa: key, public: &PublicKey{rsa: &key.PublicKey}}, nil
 }
 
 // ParsePrivateKey reads a PEM key in PKCS#1 or PKCS#8 form.
@@ -63,7 +64,7 @@ func ParsePrivateKey(text []byte) (*PrivateKey, error) {
 	if err := checkSize(key.N.BitLen()); err != nil {
 		return nil, err
 	}
-	return &PrivateKey{key, &PublicKey{rsa: &key.PublicKey}}, nil
+	return &PrivateKey{rsa: key, public: &PublicKey{rsa: &key.PublicKey}}, nil
 }
 
 // ParsePublicKey reads a PEM key in SPKI or PKCS#1 form.

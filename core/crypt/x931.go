@@ -10,8 +10,12 @@ import (
 )
 
 // SignX931 signs a short message with X9.31 padding and no hash, as OpenSSL's
-// RSA_private_encrypt does. The result depends only on the key and the message.
+// RSA_private_encrypt does. The result depends only on the key and the message,
+// and every client of a key asks for the same one, so the key remembers its last.
 func (k *PrivateKey) SignX931(message []byte) ([]byte, error) {
+	if last := k.signed.Load(); last != nil && bytes.Equal(last.message, message) {
+		return bytes.Clone(last.sig), nil
+	}
 	n, e := k.rsa.N, big.NewInt(int64(k.rsa.E))
 	m := padX931(message, k.rsa.Size())
 	if m == nil || m.Cmp(n) >= 0 {
@@ -33,8 +37,12 @@ func (k *PrivateKey) SignX931(message []byte) ([]byte, error) {
 	if other := new(big.Int).Sub(n, s); other.Cmp(s) < 0 {
 		s = other
 	}
-	return s.FillBytes(make([]byte, k.rsa.Size())), nil
+	sig := s.FillBytes(make([]byte, k.rsa.Size()))
+	k.signed.Store(&signedMessage{bytes.Clone(message), sig})
+	return bytes.Clone(sig), nil
 }
+
+type signedMessage struct{ message, sig []byte }
 
 // VerifyX931 checks that sig is the X9.31 signature of message. A minion sends
 // the same one with every request, so the key remembers the last that passed.
