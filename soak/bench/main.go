@@ -24,6 +24,7 @@ import (
 	"time"
 
 	"github.com/brine/brine/conformance/fleet"
+	"github.com/brine/brine/soak/internal/sim"
 )
 
 // A bench is one kind of work, done on daemons of its own.
@@ -34,15 +35,21 @@ type bench struct {
 
 var benches = []bench{
 	eventsBench,
+	returnsBench,
+	pillarBench,
+	filesBench,
+	signInsBench,
 	pingBench,
 	highstateBench,
 	apiBench,
+	fleetBench,
 	statesGrowth,
 	filesGrowth,
 	pillarGrowth,
 }
 
 func main() {
+	sim.Main()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	err := run(ctx, os.Getenv, os.Stdout)
 	stop()
@@ -83,6 +90,7 @@ func run(ctx context.Context, getenv func(string) string, out io.Writer) error {
 		o.print(out)
 		all.Benches = append(all.Benches, o)
 	}
+	all.printSizing(out)
 	if err := all.save(base.stem + ".json"); err != nil {
 		return err
 	}
@@ -96,6 +104,9 @@ func play(ctx context.Context, b bench, r rig) outcome {
 	r.stem += "-" + b.name
 	var err error
 	if r.fleet, err = fleet.New(); err == nil {
+		if r.profile {
+			r.fleet.Monitor()
+		}
 		if err = b.run(ctx, &r); err != nil && ctx.Err() == nil {
 			fmt.Fprintf(r.out, "\n%s", r.fleet.Logs(10))
 		}

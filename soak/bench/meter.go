@@ -12,6 +12,9 @@ import (
 	"github.com/brine/brine/soak/internal/load"
 )
 
+// glance is the shortest time over which CPU is compared.
+const glance = 200 * time.Millisecond
+
 // A meter finds what work costs a process tree, beyond what it uses when idle.
 type meter struct {
 	process *fleet.Process
@@ -20,7 +23,7 @@ type meter struct {
 }
 
 func (r *rig) newMeter(ctx context.Context, p *fleet.Process) (*meter, error) {
-	m := &meter{process: p, glance: r.pause(200 * time.Millisecond)}
+	m := &meter{process: p, glance: r.pause(glance)}
 	// Python's workers go on loading for a while after the ports are open.
 	err := fleet.Wait(ctx, "a daemon to come to rest", func(ctx context.Context) error {
 		var shares []float64
@@ -31,17 +34,12 @@ func (r *rig) newMeter(ctx context.Context, p *fleet.Process) (*meter, error) {
 			}
 			shares = append(shares, share)
 		}
-		m.idle = median(shares)
-		return checkAtRest(m.idle)
+		if m.idle = median(shares); m.idle > 0.05 {
+			return fmt.Errorf("it uses %s of a core", coreShare.format(m.idle))
+		}
+		return nil
 	})
 	return m, err
-}
-
-func checkAtRest(cores float64) error {
-	if cores > 0.05 {
-		return fmt.Errorf("it uses %.0f%% of a core", cores*100)
-	}
-	return nil
 }
 
 // cores returns the share of a core that a process tree uses over the next while.

@@ -57,7 +57,6 @@ func (r *rig) compare(ctx context.Context, prepare func(context.Context, fleet.I
 // rounds. Their order is reversed each time, so that a drift favours none.
 func (r *rig) alternate(ctx context.Context, sides ...side) error {
 	fmt.Fprint(r.out, "  warm-up")
-	defer fmt.Fprintln(r.out)
 	order := slices.Clone(sides)
 	for round := 0; round <= r.rounds; round++ {
 		if round > 0 {
@@ -74,6 +73,12 @@ func (r *rig) alternate(ctx context.Context, sides ...side) error {
 			if err := s.play(ctx, take); err != nil {
 				return err
 			}
+		}
+	}
+	fmt.Fprintln(r.out)
+	for _, s := range sides {
+		if err := r.saveProfiles(ctx, s); err != nil {
+			return err
 		}
 	}
 	return nil
