@@ -12,26 +12,29 @@ import (
 
 // Usage is what a process and its descendants hold, summed, as /proc shows it.
 type Usage struct {
-	RSS, PSS    int64 // bytes; PSS divides shared pages among their users
-	PeakRSS     int64 // the kernel's high-water mark, of the root process alone
-	HugeMapped  int64 `json:",omitzero"` // the part of the root's RSS that is files mapped in huge pages, as its code may be
-	Descriptors int
-	Files       int `json:",omitzero"` // the descriptors that have a path, unlike sockets and pipes; not counted under load
-	Threads     int
-	Children    int           `json:",omitzero"` // descendants at any depth, zombies included
-	Zombies     int           `json:",omitzero"` // descendants that await reaping
-	CPU         time.Duration // user and system, with that of reaped children
+	RSS         int64         `json:"rss_bytes"`
+	PSS         int64         `json:"pss_bytes"`                  // divides shared pages among their users
+	PeakRSS     int64         `json:"peak_rss_bytes"`             // the kernel's high-water mark, of the root process alone
+	HugeMapped  int64         `json:"huge_mapped_bytes,omitzero"` // the part of the root's RSS that is files mapped in huge pages, as its code may be
+	Descriptors int           `json:"descriptors"`
+	Files       int           `json:"files,omitzero"` // the descriptors that have a path, unlike sockets and pipes; not counted under load
+	Threads     int           `json:"threads"`
+	Children    int           `json:"children,omitzero"` // descendants at any depth, zombies included
+	Zombies     int           `json:"zombies,omitzero"`  // descendants that await reaping
+	CPU         time.Duration `json:"cpu_ns"`            // user and system, with that of reaped children
 
 	// The descendants' part of the sums.
-	ChildRSS                       int64 `json:",omitzero"`
-	ChildDescriptors, ChildThreads int   `json:",omitzero"`
+	ChildRSS         int64 `json:"child_rss_bytes,omitzero"`
+	ChildDescriptors int   `json:"child_descriptors,omitzero"`
+	ChildThreads     int   `json:"child_threads,omitzero"`
 
 	// A Probe adds the rest.
-	ZombieAge               time.Duration `json:",omitzero"` // since it first saw the oldest zombie
-	CacheBytes, CacheInodes int64         `json:",omitzero"` // on disk, under the daemon's cache folder
+	ZombieAge   time.Duration `json:"zombie_age_ns,omitzero"` // since it first saw the oldest zombie
+	CacheBytes  int64         `json:"cache_bytes,omitzero"`
+	CacheInodes int64         `json:"cache_inodes,omitzero"` // both on disk, under the daemon's cache folder
 	// From the metrics of a monitored Brine daemon, and otherwise 0.
-	LiveHeap   int64 `json:",omitzero"` // bytes that its last collection found in use
-	Goroutines int   `json:",omitzero"`
+	LiveHeap   int64 `json:"live_heap_bytes,omitzero"` // bytes that its last collection found in use
+	Goroutines int   `json:"goroutines,omitzero"`
 }
 
 // Sample measures the process tree under pid from outside.

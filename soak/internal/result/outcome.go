@@ -104,7 +104,7 @@ func implName(impl string) string {
 	if impl == brine {
 		return "Brine"
 	}
-	return "Salt " + strings.TrimPrefix(impl, "salt-")
+	return "Salt " + impl
 }
 
 // impls names what played the scenario.
@@ -113,9 +113,14 @@ func (s Scenario) impls() string {
 		return implName(s.Master)
 	}
 	var python []string
+	last := ""
 	for _, role := range [][2]string{{s.Master, "master"}, {s.Minion, "minion"}, {s.API, "API"}} {
-		if role[0] != brine {
-			python = append(python, implName(role[0])+" "+role[1])
+		switch role[0] {
+		case brine:
+		case last:
+			python = append(python, role[1])
+		default:
+			python, last = append(python, implName(role[0])+" "+role[1]), role[0]
 		}
 	}
 	return strings.Join(python, ", ")

@@ -54,8 +54,8 @@ type daemonView struct {
 }
 
 type figure struct {
-	Resource, Label, Colour, Peak, Trend string
-	SVG                                  template.HTML
+	Resource, Label, Colour, Headline, Trend string
+	SVG                                      template.HTML
 }
 
 // Page writes one self-contained HTML report of the runs. Plays of the same
@@ -124,7 +124,7 @@ func viewDaemon(plays []play, stem string) (v daemonView) {
 				c := p.chart(g, r)
 				v.Resources[i] = append(v.Resources[i], figure{
 					Resource: r.Name, Label: p.label(implName(g.series[0].Impl)), Colour: c.Colour(),
-					Peak: g.peakText(r), Trend: p.trend(g, r),
+					Headline: g.headline(r), Trend: p.trend(g, r),
 					SVG: template.HTML(c.SVG(0, 0)), // a chart escapes its own text
 				})
 			}

@@ -46,7 +46,7 @@ func Picture(out io.Writer, scenario string, runs ...Run) error {
 			name := implName(g.series[0].Impl) + " " + strings.Replace(g.name(), "api", "API", 1)
 			left, right := float64(x+4), float64(x+chart.Width-6)
 			body.WriteString(chart.Text("name "+c.Colour(), left, float64(y+16), name) +
-				chart.Text("peak end", right, float64(y+16), "peak "+g.peakText(verdict.RSS)) +
+				chart.Text("peak end", right, float64(y+16), g.headline(verdict.RSS)) +
 				chart.Text("", left, float64(y+33), p.trend(g, verdict.RSS)) +
 				chart.Text("end", right, float64(y+33), "PSS "+g.peakText(verdict.PSS)) +
 				c.SVG(x, y+caption) + "\n")
@@ -56,7 +56,7 @@ func Picture(out io.Writer, scenario string, runs ...Run) error {
 	for i, note := range []string{
 		"Resident memory (RSS) of each process tree, each on its own scale. RSS counts a shared page in every process; PSS shares it out.",
 		"Like daemons each have a line, and the figures are the highest of them. A band spans the lowest and highest samples.",
-		"Grey: warm-up. Dashed: the fitted slope, given above with its 95% interval. Dot: at rest, after the load.",
+		"Grey field: warm-up. Dashed: the fitted slope, given above with its 95% interval. Dot: at rest, after the load.",
 	} {
 		body.WriteString(chart.Text("note", margin+4, float64(y+12+18*i), note))
 	}

@@ -100,4 +100,12 @@ func withUnit(number string, r verdict.Resource) string {
 	return strings.TrimSpace(number + " " + r.Unit)
 }
 
+// headline is the one figure that a plot is labelled with.
+func (g group) headline(r verdict.Resource) string {
+	if r.Name == verdict.CPU.Name {
+		return withUnit(amount(r, g.cpu()), r) + " since idle"
+	}
+	return "peak " + g.peakText(r)
+}
+
 func (g group) peakText(r verdict.Resource) string { return withUnit(amount(r, g.peak(r)), r) }

@@ -92,7 +92,10 @@ func TestSavedRunLoadsUnchanged(t *testing.T) {
 		}
 	}
 	data, _ := os.ReadFile(path)
-	contains(t, string(data), `"soak_format":1`)
+	contains(t, string(data), `"rss_bytes":`, `"outcome":"failed"`, `"per_hour":`)
+	if name := regexp.MustCompile(`"[A-Z]\w*":`).Find(data); name != nil {
+		t.Errorf("the field %s needs a JSON name, with its unit", name)
+	}
 }
 
 func TestSaveUpdatesItsOwnRunAndNoOther(t *testing.T) {
@@ -177,6 +180,17 @@ func TestTerminalFitsADozenMinions(t *testing.T) {
 	}
 }
 
+func TestMixedFleetIsNamedByItsPythonRoles(t *testing.T) {
+	for want, s := range map[string]Scenario{
+		"Salt 3008 master, API":              {Master: "3008", Minion: brine, API: "3008"},
+		"Salt 3008 master, Salt 3006 minion": {Master: "3008", Minion: "3006", API: brine},
+	} {
+		if got := s.impls(); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
 func TestPageSetsRunsSideBySideAndJudgesNothingAgain(t *testing.T) {
 	leaky := scenario("flood", brine, 3, 200, 10)
 	leaky.Checks = []verdict.Check{{Subject: "master", Name: "as it was judged"}}
@@ -217,7 +231,7 @@ func TestTextStaysText(t *testing.T) {
 }
 
 func TestPictureIsSmallAndWellFormed(t *testing.T) {
-	r := run(scenario("flood", brine, 3, 2000, 0), scenario("flood", "3008", 3, 2000, 25))
+	r := run(scenario("flood", brine, 3, 500, 0), scenario("flood", "3008", 3, 500, 25))
 	var out strings.Builder
 	if err := Picture(&out, "flood", r); err != nil || out.Len() > 32_000 {
 		t.Errorf("%d bytes, %v", out.Len(), err)

@@ -192,12 +192,13 @@ func (s Scenario) tables() (tables []table) {
 	}
 	if len(s.Series) > 0 {
 		memory := across(levels, group.levels, verdict.RSS, verdict.PSS, verdict.LiveHeap)
-		memory[0] = append(memory[0], "judged peak", "CPU, s")
+		counts := across(levels, group.levels, verdict.Goroutines, verdict.Descriptors, verdict.Threads, verdict.Children, verdict.Zombies)
+		memory[0], counts[0] = append(memory[0], "judged peak"), append(counts[0], heading(verdict.CPU))
 		for i, g := range s.groups() {
-			memory[i+1] = append(memory[i+1], amount(verdict.RSS, g.judgedPeak()), amount(verdict.CPU, g.cpu()))
+			memory[i+1] = append(memory[i+1], amount(verdict.RSS, g.judgedPeak()))
+			counts[i+1] = append(counts[i+1], amount(verdict.CPU, g.cpu()))
 		}
-		tables = append(tables, memory,
-			across(levels, group.levels, verdict.Goroutines, verdict.Descriptors, verdict.Threads, verdict.Children, verdict.Zombies))
+		tables = append(tables, memory, counts)
 	}
 	if s.hasSlopes() {
 		slope := func(g group, r verdict.Resource) string { return slopeText(s.steepest(r, g.series...)) }

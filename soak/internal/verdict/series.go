@@ -9,20 +9,20 @@ import (
 
 // A Sample is a daemon's process tree at a time since the load began.
 type Sample struct {
-	At time.Duration
+	At time.Duration `json:"at_ns"`
 	fleet.Usage
 }
 
 // A Series is what was measured of one daemon.
 type Series struct {
-	Name   string
-	Role   string // master, minion or api
-	Impl   string // brine, or the release of Python Salt
-	Limits Limits
-	Idle   fleet.Usage // before the load
-	Length time.Duration
-	Load   []Sample
-	Rest   fleet.Usage // after it
+	Name   string        `json:"name"`
+	Role   string        `json:"role"` // master, minion or api
+	Impl   string        `json:"impl"` // brine, or the release of Python Salt
+	Limits Limits        `json:"limits"`
+	Idle   fleet.Usage   `json:"idle"` // before the load
+	Length time.Duration `json:"length_ns"`
+	Load   []Sample      `json:"load"`
+	Rest   fleet.Usage   `json:"rest"` // after it
 }
 
 // Judge checks a daemon's peaks, its growth under load and its return to baseline.

@@ -13,11 +13,15 @@ const blocks = 12
 // A Slope is a line fitted to the floor of a resource after warm-up, in the
 // resource's unit.
 type Slope struct {
-	Resource, Unit string
-	From, To       time.Duration // the end of warm-up, and of the load
-	Start, End     float64       // the line's values at those times
-	PerHour        float64
-	Low, High      float64 // the 95% interval of PerHour
+	Resource string        `json:"resource"`
+	Unit     string        `json:"unit"`
+	From     time.Duration `json:"from_ns"` // the end of warm-up
+	To       time.Duration `json:"to_ns"`   // the end of the load
+	Start    float64       `json:"start"`   // the line's value at From
+	End      float64       `json:"end"`     // and at To
+	PerHour  float64       `json:"per_hour"`
+	Low      float64       `json:"low_per_hour"`
+	High     float64       `json:"high_per_hour"` // with Low, the 95% interval of PerHour
 }
 
 func (s Slope) hours() float64 { return (s.To - s.From).Hours() }

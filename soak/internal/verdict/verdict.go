@@ -36,9 +36,10 @@ func (o *Outcome) UnmarshalText(text []byte) error {
 
 // A Check is one thing that was judged, or that could not be.
 type Check struct {
-	Subject, Name string
-	Outcome       Outcome
-	Detail        string
+	Subject string  `json:"subject"`
+	Name    string  `json:"name"`
+	Outcome Outcome `json:"outcome"`
+	Detail  string  `json:"detail"`
 }
 
 // Judge checks a run's daemons and its work. A run with no work fails.
@@ -73,9 +74,10 @@ func check(subject, name string, ok bool, format string, args ...any) Check {
 
 // Work counts one kind of work.
 type Work struct {
-	Name        string
-	Begun, Done int64  // done is finished with the right answer
-	Fault       string // the first thing that went wrong
+	Name  string `json:"name"`
+	Begun int64  `json:"begun"`
+	Done  int64  `json:"done"`           // finished with the right answer
+	Fault string `json:"fault,omitzero"` // the first thing that went wrong
 }
 
 // Judge passes work that was all done, if there was any.
