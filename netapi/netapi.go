@@ -79,6 +79,9 @@ type Config struct {
 	Log      *slog.Logger
 	// AccessLog, if set, gets one Write for each request, from many goroutines.
 	AccessLog io.Writer
+	// OnAnswer, if set, is told of each request that has ended, from many
+	// goroutines. route is the pattern that it matched, such as /jobs/:id, or empty.
+	OnAnswer func(route string, status int)
 	// TLS is nil for plain HTTP.
 	TLS *tls.Config
 
@@ -117,6 +120,9 @@ type Limits struct {
 }
 
 func (c *Config) setDefaults() {
+	if c.OnAnswer == nil {
+		c.OnAnswer = func(string, int) {}
+	}
 	orDefault(&c.MaxBodyBytes, 1<<20)
 	orDefault(&c.MaxHeldBytes, 32<<20)
 	c.MaxHeldBytes = max(c.MaxHeldBytes, c.MaxBodyBytes)

@@ -122,12 +122,14 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		if c.spare {
 			w.Header().Set("Connection", "close")
 			writeError(w, busy("max_connections", s.cfg.MaxConnections, "connections are in use"))
+			s.cfg.OnAnswer("", http.StatusServiceUnavailable)
 			return
 		}
 	}
 	path, ok := below(tidy(r.URL.Path), s.cfg.Prefix)
 	if !ok {
 		writeError(w, &Error{http.StatusNotFound, "The API is under " + s.cfg.Prefix + "."})
+		s.cfg.OnAnswer("", http.StatusNotFound)
 		return
 	}
 	routed, url := *r, *r.URL

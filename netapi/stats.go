@@ -8,6 +8,7 @@ import (
 
 	"github.com/gin-gonic/gin"
 
+	"github.com/brine/brine/core/bus"
 	"github.com/brine/brine/framing/value"
 )
 
@@ -27,6 +28,7 @@ func (s *Server) record(c *gin.Context) {
 	size := max(c.Writer.Size(), 0)
 	s.stats.bytesWritten.Add(int64(size))
 	s.stats.timeWorked.Add(int64(time.Since(began)))
+	s.cfg.OnAnswer(c.FullPath(), c.Writer.Status())
 	if s.cfg.AccessLog == nil {
 		return
 	}
@@ -41,6 +43,9 @@ func (s *Server) record(c *gin.Context) {
 		s.cfg.Log.Error("Cannot write the access log", "error", err)
 	}
 }
+
+// StreamStats describes what feeds the event streams.
+func (s *Server) StreamStats() bus.Stats { return s.events.Stats() }
 
 // getStats keeps the names under which Salt's clients look for these counts.
 func (s *Server) getStats(r *request) error {

@@ -13,6 +13,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"sync"
+	"time"
 )
 
 // The reasons for which a request is refused.
@@ -43,6 +44,9 @@ type Config struct {
 	// OnPanic is told of every panic, on the worker's goroutine. If it is nil,
 	// a panic under TryGo, which no caller would see, goes to the default logger.
 	OnPanic func(*PanicError)
+	// OnDone, if set, is told how long each request that ran took from its
+	// acceptance, on the worker's goroutine.
+	OnDone func(time.Duration)
 }
 
 // Stats is a snapshot of a pool.
@@ -73,6 +77,7 @@ type request struct {
 	done     chan struct{} // nil if nobody waits
 	claimed  bool          // by a worker or by its caller giving up; guarded by Pool.mu
 	panicked *PanicError
+	accepted time.Time // set only for OnDone
 }
 
 // New starts a pool, which the caller must Close.
@@ -178,6 +183,9 @@ func (p *Pool) Close() {
 
 // accept queues r, for which the caller has put a token in room.
 func (p *Pool) accept(r *request) error {
+	if p.cfg.OnDone != nil {
+		r.accepted = time.Now()
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.closed {
@@ -218,6 +226,9 @@ func (p *Pool) begin(r *request) bool {
 
 // finish frees r's place before it answers, so that its caller finds room.
 func (p *Pool) finish(r *request) {
+	if p.cfg.OnDone != nil {
+		p.cfg.OnDone(time.Since(r.accepted))
+	}
 	p.mu.Lock()
 	p.stats.Running--
 	p.stats.Completed++

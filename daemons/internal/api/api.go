@@ -16,7 +16,6 @@ import (
 	"github.com/brine/brine/daemons/internal/config"
 	"github.com/brine/brine/daemons/internal/daemon"
 	"github.com/brine/brine/daemons/internal/link"
-	"github.com/brine/brine/daemons/internal/monitor"
 	"github.com/brine/brine/daemons/internal/reclaim"
 	"github.com/brine/brine/daemons/internal/scope"
 	"github.com/brine/brine/netapi"
@@ -43,11 +42,11 @@ func start(ctx context.Context, sc *scope.Scope, cfg *config.API, log *slog.Logg
 	if err != nil {
 		return err
 	}
-	watched := cfg.Monitoring
-	watched.MonitorPort = cfg.APIMonitorPort
-	if _, err := monitor.Start(ctx, sc, "api", watched, log); err != nil {
+	watcher, err := startMonitor(ctx, sc, cfg, log)
+	if err != nil {
 		return err
 	}
+	settings.OnAnswer = watcher.Requests()
 	if path := cfg.REST.LogAccessFile; path != "" {
 		access, err := openAccessLog(path)
 		if err != nil {
@@ -92,6 +91,7 @@ func start(ctx context.Context, sc *scope.Scope, cfg *config.API, log *slog.Logg
 	first := b.feed.connect(ctx)
 	sc.Go("events", func(ctx context.Context) error { return b.feed.run(ctx, first, server.Publish) })
 	sc.Go("requests", func(ctx context.Context) error { return server.Serve(ctx, listener) })
+	reportReady(watcher, b, server)
 	log.Info("The API is ready", "address", address)
 	return nil
 }

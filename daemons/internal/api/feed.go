@@ -43,6 +43,8 @@ func (f *feed) listen(in *interest) (*event.Listener, error) {
 	return event.Follow(sub), nil
 }
 
+func (f *feed) connected() bool { return f.returns.Load() != nil }
+
 // connect returns nil if the bus is not there.
 func (f *feed) connect(ctx context.Context) *event.Listener {
 	listener, err := event.Dial(ctx, f.path)

@@ -21,12 +21,13 @@ func (m *master) startEventReturn(context.Context) error {
 		q := returner.NewQueue(to, &m.cfg.MasterEventReturn, m.cfg.IPCWriteBuffer, log)
 		m.scope.Go("returner "+name, q.Run)
 		queues = append(queues, q)
+		m.returnerLoss.dropped = append(m.returnerLoss.dropped, q.Lost)
 	}
 	if len(queues) == 0 {
 		return nil
 	}
 	// It starts after the queues, and so has handed them everything before they end.
-	err := m.follow("event_return", func(e event.Packed) {
+	err := m.follow("event_return", &m.returnerLoss.missed, func(e event.Packed) {
 		for _, q := range queues {
 			q.Offer(e)
 		}

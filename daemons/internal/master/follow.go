@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"sync/atomic"
 
 	"github.com/brine/brine/core/event"
 )
@@ -19,13 +20,13 @@ type follower struct {
 
 	listener *event.Listener
 	place    uint64 // events that were published before the next one it reads
-	missed   uint64
+	missed   *atomic.Uint64
 }
 
 // follow passes each event from now on to handle, which should not wait. When the
 // master stops, handle has had every event fired until then.
-func (m *master) follow(name string, handle func(event.Packed)) error {
-	f := &follower{name: name, events: m.events, log: m.log, handle: handle}
+func (m *master) follow(name string, missed *atomic.Uint64, handle func(event.Packed)) error {
+	f := &follower{name: name, events: m.events, log: m.log, handle: handle, missed: missed}
 	if err := f.subscribe(); err != nil {
 		return err
 	}
@@ -69,8 +70,8 @@ func (f *follower) step(ctx context.Context) error {
 		if err := f.subscribe(); err != nil {
 			return err
 		}
-		f.missed += f.place - from
-		f.log.Error("Missed events after being cut from the bus", "listener", f.name, "missed", f.place-from, "total", f.missed, "reason", err)
+		total := f.missed.Add(f.place - from)
+		f.log.Error("Missed events after being cut from the bus", "listener", f.name, "missed", f.place-from, "total", total, "reason", err)
 	}
 	return nil
 }

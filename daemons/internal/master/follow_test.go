@@ -15,7 +15,7 @@ func TestFollowerCountsAGapExactlyAndDrains(t *testing.T) {
 	r := newRig(t, "ipc_write_buffer: 65536")
 	var tags []string
 	logs := &logBuffer{}
-	f := &follower{name: "test", events: r.events, log: slog.New(slog.NewTextHandler(logs, nil)),
+	f := &follower{name: "test", missed: &r.reactorLoss.missed, events: r.events, log: slog.New(slog.NewTextHandler(logs, nil)),
 		handle: func(e event.Packed) { tags = append(tags, e.Tag) }}
 	r.check(f.subscribe())
 	for range 100 {

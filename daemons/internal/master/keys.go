@@ -98,6 +98,7 @@ var verdictActs = map[channel.Verdict]string{
 }
 
 func (m *master) onVerdict(a channel.Applicant, verdict channel.Verdict) {
+	m.verdicts[verdict].Add(1)
 	if verdict == channel.Denied {
 		m.log.Error("A known minion id signed in with another key, now filed as denied", "id", a.ID)
 	} else {

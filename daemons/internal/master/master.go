@@ -12,7 +12,6 @@ import (
 	"github.com/brine/brine/core/channel"
 	"github.com/brine/brine/core/pool"
 	"github.com/brine/brine/daemons/internal/config"
-	"github.com/brine/brine/daemons/internal/monitor"
 	"github.com/brine/brine/daemons/internal/reclaim"
 	"github.com/brine/brine/daemons/internal/roster"
 	"github.com/brine/brine/daemons/internal/scope"
@@ -30,7 +29,6 @@ type master struct {
 	scope *scope.Scope
 
 	reclaimer *reclaim.Reclaimer
-	monitor   *monitor.Monitor
 	store     store.Store
 	roster    *roster.Roster
 
@@ -38,6 +36,7 @@ type master struct {
 	clear, sealed map[string]channel.Route
 
 	portState
+	monitorState
 	eventState
 	keyState
 	accessState
@@ -96,6 +95,7 @@ func start(ctx context.Context, cfg *config.Master, log *slog.Logger) (*master, 
 		m.startReactor,
 		m.startSchedule,
 		m.startRequestPort,
+		m.reportReady,
 	} {
 		if err := startPart(ctx); err != nil {
 			if closeErr := m.scope.Close(); closeErr != nil {
@@ -109,7 +109,7 @@ func start(ctx context.Context, cfg *config.Master, log *slog.Logger) (*master, 
 
 // newPool starts the workers for one kind of work.
 func (m *master) newPool(name string, workers int) *pool.Pool {
-	p := pool.New(pool.Config{Name: name, Workers: workers, Queue: queueLength, OnPanic: func(p *pool.PanicError) {
+	p := m.monitor.NewPool(pool.Config{Name: name, Workers: workers, Queue: queueLength, OnPanic: func(p *pool.PanicError) {
 		m.log.Error("A request panicked", "error", p, "stack", string(p.Stack))
 	}})
 	m.scope.Defer(p.Close)

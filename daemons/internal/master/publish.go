@@ -212,5 +212,9 @@ func (m *master) send(j *job, p published) error {
 	if slices.Contains([]string{"glob", "pcre", "list"}, j.target.Type) {
 		only = p.minions
 	}
-	return m.channel.Publish(load, func(payload []byte) error { return m.subscribers.Publish(payload, only) })
+	err := m.channel.Publish(load, func(payload []byte) error { return m.subscribers.Publish(payload, only) })
+	if err == nil {
+		m.jobsPublished.Add(1)
+	}
+	return err
 }

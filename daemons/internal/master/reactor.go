@@ -40,7 +40,8 @@ func (m *master) startReactor(context.Context) error {
 		Template: render.Input{Vars: value.NewMap("opts", opts, "pillar", value.NewMap()), Call: host.callFunc, HasFunc: host.hasFunc},
 	})
 	m.scope.Defer(r.Close)
-	return m.follow("reactor", r.Offer)
+	m.reactorLoss.dropped = append(m.reactorLoss.dropped, r.Dropped)
+	return m.follow("reactor", &m.reactorLoss.missed, r.Offer)
 }
 
 // reactorHost implements reactor.Host, and the salt variable of reactor files.

@@ -46,9 +46,14 @@ func (m *master) takeReturn(ctx context.Context, req *channel.Request) (any, err
 	}
 	if keep {
 		fresh, err := m.store.SaveReturn(ctx, store.Return{JID: id, Minion: req.ID, Load: load})
-		if err != nil || !fresh { // a resent return is acknowledged, but announced once
+		if err != nil {
+			m.returnsFailed.Add(1)
 			return nil, err
 		}
+		if !fresh { // a resent return is acknowledged, but announced once
+			return nil, nil
+		}
+		m.returnsStored.Add(1)
 	}
 	m.fire("salt/job/"+id+"/ret/"+req.ID, load)
 	if fun := load.Text("fun"); load.Bool("retcode") && (fun == "state.highstate" || fun == "state.sls") {

@@ -70,6 +70,7 @@ func (k *keeper) run(ctx context.Context) error {
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
+		k.line.fault.Store(new(errors.Join(failures...)))
 		wait, err := retry.after(failures)
 		if err != nil {
 			return err

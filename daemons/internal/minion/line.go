@@ -20,7 +20,8 @@ import (
 type line struct {
 	masters []*uplink // in order of preference
 	term    atomic.Pointer[term]
-	up      atomic.Bool // the daemon is subscribed to the current master
+	up      atomic.Bool           // the daemon is subscribed to the current master
+	fault   atomic.Pointer[error] // why it was last not up
 
 	refreshing chan struct{} // a lock, so that an older pillar never replaces a newer one
 	pillar     atomic.Pointer[value.Map]

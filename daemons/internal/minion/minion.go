@@ -52,7 +52,8 @@ func start(ctx context.Context, s *scope.Scope, cfg *config.Minion, log *slog.Lo
 		log.Warn("file_client: local applies to salt-call only; the daemon takes its pillar from the master, unless master_type is disable")
 	}
 	cfg.Opts.Set("__cli", "salt-minion") // formulas ask which program renders them
-	if _, err := monitor.Start(ctx, s, "minion", cfg.Monitoring, log); err != nil {
+	watcher, err := monitor.Start(ctx, s, "minion", cfg.Monitoring, log)
+	if err != nil {
 		return nil, err
 	}
 	h, err := newHost(ctx, s, cfg, log, masters)
@@ -81,6 +82,7 @@ func start(ctx context.Context, s *scope.Scope, cfg *config.Minion, log *slog.Lo
 	} else {
 		s.Go("link to the master", m.stayConnected)
 	}
+	m.reportReady(watcher)
 	return m, nil
 }
 

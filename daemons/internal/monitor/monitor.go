@@ -1,8 +1,8 @@
 // Package monitor serves a daemon's Prometheus metrics, health, readiness and
 // profiles on a port of their own.
 //
-// Parts keep their own counts, and a scrape reads them. Every series is
-// registered once, with fixed labels, so that none can grow with the work.
+// Parts keep their own counts, and a scrape reads them. Labels come from the
+// program and its configuration, so that none can grow with the work.
 package monitor
 
 import (
@@ -14,6 +14,7 @@ import (
 	"net/http"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -32,11 +33,12 @@ const (
 	writeTimeout   = 10 * time.Second
 )
 
-// Monitor is a daemon's monitor port. The methods of a nil Monitor, which
-// stands for no port, do nothing.
+// Monitor is a daemon's monitor port. A nil Monitor stands for no port, and
+// records nothing.
 type Monitor struct {
 	scope    *scope.Scope
 	registry *prometheus.Registry
+	check    atomic.Pointer[Check]
 }
 
 // Start opens the port that cfg names, until sc closes. It returns nil if there is none.
@@ -50,6 +52,7 @@ func Start(ctx context.Context, sc *scope.Scope, role string, cfg config.Monitor
 		return nil, &daemon.ExitError{Code: daemon.ExitPortsInUse, Err: fmt.Errorf("opening the monitor port: %w", err)}
 	}
 	m := &Monitor{scope: sc, registry: prometheus.NewRegistry()}
+	m.notReady("the daemon is starting")
 	m.watchProcess(role)
 	errorLog := slog.NewLogLogger(log.Handler(), slog.LevelWarn)
 	routes := http.NewServeMux()
@@ -59,6 +62,7 @@ func Start(ctx context.Context, sc *scope.Scope, role string, cfg config.Monitor
 		ErrorLog:           errorLog,
 	}))
 	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, "ok") })
+	routes.HandleFunc("GET /readyz", m.serveReady)
 	routes.Handle("GET /debug/pprof/{name...}", profiles(cfg.MonitorPprof))
 	server := &http.Server{
 		Handler: routes, ErrorLog: errorLog,
@@ -76,9 +80,10 @@ func serve(ctx context.Context, server *http.Server, listener net.Listener) erro
 	var open sync.WaitGroup
 	server.BaseContext = func(net.Listener) context.Context { return ctx }
 	server.ConnState = func(_ net.Conn, state http.ConnState) {
-		if state == http.StateNew {
+		switch state {
+		case http.StateNew:
 			open.Add(1)
-		} else if state == http.StateClosed {
+		case http.StateClosed:
 			open.Done()
 		}
 	}

@@ -87,6 +87,9 @@ func (r *Reactor) Offer(e event.Packed) {
 	}
 }
 
+// Dropped counts the events and reactions that found their queue full.
+func (r *Reactor) Dropped() uint64 { return r.events.dropped.Load() + r.calls.dropped.Load() }
+
 // isOwn reports whether a reaction fired the event. A minion's return names the
 // job's user too, but is the minion's event, and sites chain reactions on it.
 func isOwn(e event.Packed) bool {

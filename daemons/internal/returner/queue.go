@@ -78,6 +78,9 @@ func (q *Queue) add(e event.Packed) bool {
 	return true
 }
 
+// Lost counts the events that found the queue full, or that the returner failed to take.
+func (q *Queue) Lost() uint64 { return q.lost.Load() }
+
 func (q *Queue) lose(n int, reason error) {
 	q.log.Error("A returner lost events", "reason", reason, "lost", n, "total", q.lost.Add(uint64(n)))
 }

@@ -44,6 +44,16 @@ func OpenCurrent(ctx context.Context, cfg *config.Master) (*Roster, error) {
 	return OpenExisting(ctx, cfg)
 }
 
+// StoreSize returns the bytes in the store and its log.
+func StoreSize(cfg *config.Master) (size int64) {
+	for _, suffix := range []string{"", "-wal"} {
+		if info, err := os.Stat(storePath(cfg) + suffix); err == nil {
+			size += info.Size()
+		}
+	}
+	return size
+}
+
 // HandBack records that a Python master is about to serve the fleet.
 func HandBack(cfg *config.Master) error { return atomicfile.Write(handedBackPath(cfg), nil, 0o600) }
 
