@@ -25,7 +25,7 @@ SALT_3006 := salt-3006.30
 SALT_ENV := BRINE_SALT_3008="$(CACHE)/$(SALT_3008)" BRINE_SALT_3006="$(CACHE)/$(SALT_3006)" BRINE_PEPPER="$(CACHE)/pepper"
 PYTHON_FILES = $(shell find . -name '*.py' -not -path './.*' -not -path '*/testdata/*' -not -name 'test_*.py')
 
-.PHONY: build test lint conformance fuzz soak bench demo help clean golangci-lint actionlint python-tools python-salt $(SALT_3008) $(SALT_3006) pepper
+.PHONY: build test lint conformance fuzz soak monitoring bench demo help clean golangci-lint actionlint python-tools python-salt $(SALT_3008) $(SALT_3006) pepper
 
 build: ## Build bin/brine and its Salt-named links
 	@.ci/packages.sh build
@@ -62,6 +62,11 @@ SOAK_PEERS = $(foreach release,$(filter 3008 3006,$(MASTER) $(MINION) $(API) $(C
 soak: build $(SOAK_PEERS) ## Load the real programs, and fail on growth (DURATION, SCENARIOS, TRANSPORT, MASTER, MINION, API, COMPARE)
 	@.ci/packages.sh test
 	@BRINE_BIN="$(CURDIR)/bin" $(SALT_ENV) go run ./soak
+
+monitoring: build $(SOAK_PEERS) ## Check the alerts and dashboard with a real Prometheus (STAY=1 watches a soak)
+	@.ci/packages.sh test monitoring
+	@go build -o bin/soak ./soak
+	@BRINE_BIN="$(CURDIR)/bin" $(SALT_ENV) go run ./soak/monitoring bin/soak
 
 bench: build $(if $(filter 1,$(ALONE) $(SMOKE)),,$(SALT_3008)) ## Measure Brine beside Python Salt (BENCHES, ROUNDS, TRANSPORT, MINIONS, ALONE, PROFILE, SMOKE)
 	@.ci/packages.sh $(if $(filter 1,$(SMOKE)),,bench)

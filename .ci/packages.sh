@@ -53,6 +53,9 @@ for group; do
 	bench)
 		need nats-server env PATH="$PATH:/usr/sbin" sh -c 'command -v nats-server'
 		;;
+	monitoring)
+		need prometheus sh -c 'command -v prometheus && command -v promtool'
+		;;
 	formulas)
 		need dpkg-dev command -v dpkg-scanpackages
 		;;
@@ -85,8 +88,8 @@ case $missing in *openssh-server*)
 	echo "The system's SSH service stays off until /etc/ssh/sshd_not_to_be_run is removed."
 	;;
 esac
-# The tests need only crontab, not its daemon, and the benchmark runs its own nats-server.
-for service in cron nats-server; do
+# The tests need only crontab, not its daemon, and start their own copies of the other two.
+for service in cron nats-server prometheus; do
 	case "$missing " in *" $service "*)
 		$sudo mkdir -p /etc/systemd/system
 		$sudo ln -sf /dev/null "/etc/systemd/system/$service.service"
