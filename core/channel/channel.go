@@ -32,6 +32,8 @@ const (
 	nonceSize  = 32
 	maxIDBytes = 255 // an id is a file name
 
+	smallMessage = 256 // holds a sealed acknowledgement or hash
+
 	// A master's unencrypted answers to a request that it will not open, and to
 	// one that it could not carry out.
 	badLoad       = "bad load"
@@ -69,13 +71,20 @@ func newNonce() string {
 	return hex.EncodeToString(b[:])
 }
 
-// seal packs and encrypts v. Only replies have a nonce.
-func seal(key *crypt.Secret, nonce string, v any) ([]byte, error) {
-	packed, err := pack.Encode(v)
+// seal packs and encrypts v, and returns that packed as bytes, all in one
+// buffer. Only replies have a nonce.
+func seal(key *crypt.Secret, nonce string, v any) (pack.Raw, error) {
+	const start = pack.MaxBytesHeader
+	buf := make([]byte, start+crypt.IVSize, smallMessage)
+	buf, err := pack.Append(append(append(buf, plainMark...), nonce...), v)
 	if err != nil {
 		return nil, err
 	}
-	return key.Seal([]byte(plainMark+nonce), packed), nil
+	buf = key.SealInPlace(buf, start)
+	header := pack.AppendBytesHeader(make([]byte, 0, start), len(buf)-start)
+	buf = buf[start-len(header):]
+	copy(buf, header)
+	return buf, nil
 }
 
 // unseal decrypts, and returns the packed value that follows the nonce.

@@ -44,7 +44,8 @@ func (s *Server) Publish(job *value.Map, send func(payload []byte) error) error 
 	}
 	env := value.NewMap("enc", "aes", "load", sealed)
 	if s.cfg.SignPublishes {
-		sig, err := s.cfg.Key.Sign(s.cfg.PublishSigning, sealed)
+		signed, _ := sealed.Bytes()
+		sig, err := s.cfg.Key.Sign(s.cfg.PublishSigning, signed)
 		if err != nil {
 			return err
 		}

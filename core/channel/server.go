@@ -93,6 +93,9 @@ func NewServer(cfg ServerConfig) (*Server, error) {
 func (s *Server) Handle(ctx context.Context, payload []byte, from string) []byte {
 	reply, err := s.dispatch(ctx, payload)
 	if err == nil {
+		if packed, ok := reply.(pack.Raw); ok {
+			return packed
+		}
 		var packed []byte
 		if packed, err = pack.Encode(reply); err == nil {
 			return packed

@@ -9,7 +9,11 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"errors"
+	"slices"
 )
+
+// IVSize is how many bytes come before a sealed message's first block.
+const IVSize = aes.BlockSize
 
 const (
 	aesKeySize = 24
@@ -59,22 +63,30 @@ func (s *Secret) Derive(label string) *Secret {
 
 // Seal joins the parts and returns IV | AES-CBC with PKCS#7 padding | HMAC.
 func (s *Secret) Seal(parts ...[]byte) []byte {
-	size := 0
+	size := IVSize + aes.BlockSize + sha256.Size
 	for _, p := range parts {
 		size += len(p)
 	}
-	pad := aes.BlockSize - size%aes.BlockSize
-	out := make([]byte, aes.BlockSize, aes.BlockSize+size+pad+sha256.Size)
-	rand.Read(out)
+	buf := make([]byte, IVSize, size)
 	for _, p := range parts {
-		out = append(out, p...)
+		buf = append(buf, p...)
 	}
+	return s.SealInPlace(buf, 0)
+}
+
+// SealInPlace is [Secret.Seal] without a copy. From start, buf holds [IVSize]
+// spare bytes and then the message. It returns buf with their sealed form in
+// their place, having appended to it.
+func (s *Secret) SealInPlace(buf []byte, start int) []byte {
+	pad := aes.BlockSize - (len(buf)-start)%aes.BlockSize
+	buf = slices.Grow(buf, pad+sha256.Size)
 	for range pad {
-		out = append(out, byte(pad))
+		buf = append(buf, byte(pad))
 	}
-	iv, body := out[:aes.BlockSize], out[aes.BlockSize:]
+	iv, body := buf[start:start+IVSize], buf[start+IVSize:]
+	rand.Read(iv)
 	cipher.NewCBCEncrypter(s.block, iv).CryptBlocks(body, body)
-	return s.appendMAC(out, out)
+	return s.appendMAC(buf, buf[start:])
 }
 
 // Open reverses [Secret.Seal]. It decrypts nothing until the HMAC has verified,

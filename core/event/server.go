@@ -156,7 +156,7 @@ func (s *Server) receive(ctx context.Context, conn net.Conn) error {
 	src.Claim = s.budget.Claim()
 	defer src.Claim.Release()
 	r := ipc.NewReader(admitting{src, s.door}, ipc.Options{
-		MaxBytes: s.bus.MaxFrame(), IdleBytes: readBuffer, Reserve: src.Reserve,
+		MaxBytes: s.bus.MaxFrame(), IdleBytes: readBuffer, Reserve: src.Reserve, Lend: true,
 	})
 	src.Begun = r.Begun
 	for {

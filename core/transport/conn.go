@@ -15,8 +15,13 @@ import (
 	"github.com/brine/brine/framing/zmtp"
 )
 
-// writeChunk is how much of a write counts as progress.
-const writeChunk = 64 << 10
+const (
+	// writeChunk is how much of a write counts as progress.
+	writeChunk = 64 << 10
+	// joinedBody is the largest body that is copied behind its header, so that
+	// under TLS they share a record.
+	joinedBody = 8 << 10
+)
 
 // Salt's TCP protocol has no heartbeat, so a Brine subscriber asks for one with
 // this frame, which Python's master ignores and Brine's sends back.
@@ -88,19 +93,23 @@ func greet(ctx context.Context, conn net.Conn, r *zmtp.Reader, stall time.Durati
 // write writes header, to which it may append, and body. Each chunk has the
 // stall time to itself. To interrupt it, end ctx and then expire the deadline.
 func write(ctx context.Context, conn net.Conn, stall time.Duration, header []byte, body pack.Raw) error {
-	joined := min(len(body), writeChunk)
-	for _, rest := range [][]byte{append(header, body[:joined]...), body[joined:]} {
-		for chunk := range slices.Chunk(rest, writeChunk) {
-			if err := conn.SetWriteDeadline(time.Now().Add(stall)); err != nil {
-				return err
-			}
-			if err := ctx.Err(); err != nil {
-				return err
-			}
-			if _, err := conn.Write(chunk); err != nil {
-				return err
-			}
+	if len(body) <= joinedBody {
+		header, body = append(header, body...), nil
+	}
+	for len(header)+len(body) > 0 {
+		if err := conn.SetWriteDeadline(time.Now().Add(stall)); err != nil {
+			return err
 		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		h := min(len(header), writeChunk)
+		b := min(len(body), writeChunk-h)
+		chunk := slices.DeleteFunc(net.Buffers{header[:h], body[:b]}, func(part []byte) bool { return len(part) == 0 })
+		if _, err := chunk.WriteTo(conn); err != nil {
+			return err
+		}
+		header, body = header[h:], body[b:]
 	}
 	return nil
 }

@@ -9,7 +9,6 @@ package ipc
 import (
 	"encoding/binary"
 	"errors"
-	"math"
 
 	"github.com/brine/brine/framing/pack"
 )
@@ -31,7 +30,7 @@ const (
 )
 
 // Overhead is the most that [AppendBytes] adds to its content.
-const Overhead = prefixSize + len(headKey) + len(emptyMap) + len(bodyKey) + 5
+const Overhead = prefixSize + len(headKey) + len(emptyMap) + len(bodyKey) + pack.MaxBytesHeader
 
 // ErrNotFrame reports sound msgpack that is not a map with a body.
 var ErrNotFrame = errors.New("ipc: message is not a map with a body")
@@ -62,15 +61,7 @@ func AppendHeader(dst []byte, framing Framing, head pack.Raw, size int) []byte {
 // AppendBytes appends a frame with an empty head whose body is content, packed
 // as bytes. Events and publishes travel in this form.
 func AppendBytes(dst []byte, framing Framing, content []byte) []byte {
-	bin := make([]byte, 0, 5)
-	switch n := len(content); {
-	case n <= math.MaxUint8:
-		bin = append(bin, 0xc4, byte(n))
-	case n <= math.MaxUint16:
-		bin = binary.BigEndian.AppendUint16(append(bin, 0xc5), uint16(n))
-	default:
-		bin = binary.BigEndian.AppendUint32(append(bin, 0xc6), uint32(n))
-	}
+	bin := pack.AppendBytesHeader(make([]byte, 0, pack.MaxBytesHeader), len(content))
 	if dst == nil {
 		dst = make([]byte, 0, Overhead+len(content))
 	}

@@ -18,6 +18,9 @@ type Options struct {
 	MaxBytes  int // of one frame, without its prefix; 0 means 64 MiB
 	IdleBytes int // buffer kept between frames; 0 means 512
 
+	// Lend spares a copy of each frame, which then lasts only until the next is asked for.
+	Lend bool
+
 	// Reserve, if set, is told the size of the buffer that the current frame
 	// needs before the reader uses more than IdleBytes. large says that the
 	// frame is known to exceed 64 KiB. It may block, and its error ends the read.
@@ -43,6 +46,7 @@ func NewReader(src io.Reader, opts Options) *Reader {
 		reserve = func(size int) error { return opts.Reserve(size, size > inbuf.Large || r.declaredLarge()) }
 	}
 	r.in = inbuf.New(src, opts.IdleBytes, reserve)
+	r.in.Lend = opts.Lend
 	return r
 }
 
@@ -58,10 +62,10 @@ func (r *Reader) declaredLarge() bool {
 // Begun reports whether bytes of a further frame have been read.
 func (r *Reader) Begun() bool { return len(r.in.Bytes()) > 0 }
 
-// Next returns the next frame, which is the caller's to keep and has passed
-// [pack.Check]. The error is [io.EOF] only between frames. After an error of
-// the source, such as a timeout, Next may be called again and loses nothing;
-// after any other the stream must be abandoned.
+// Next returns the next frame, which has passed [pack.Check] and, unless it is
+// lent, is the caller's to keep. The error is [io.EOF] only between frames.
+// After an error of the source, such as a timeout, Next may be called again and
+// loses nothing; after any other the stream must be abandoned.
 func (r *Reader) Next() (Frame, error) {
 	if err := r.in.Need(1); err != nil {
 		return Frame{}, err

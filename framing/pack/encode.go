@@ -2,12 +2,15 @@ package pack
 
 import (
 	"bytes"
+	"encoding/binary"
 	"fmt"
+	"math"
 	"math/big"
 	"time"
 	"unicode/utf8"
 
 	"github.com/vmihailenco/msgpack/v5"
+	"github.com/vmihailenco/msgpack/v5/msgpcode"
 
 	"github.com/brine/brine/framing/value"
 )
@@ -31,6 +34,25 @@ func Append(dst []byte, v any) ([]byte, error) {
 	return e.out.Bytes(), nil
 }
 
+// MaxBytesHeader is the most that [AppendBytesHeader] appends.
+const MaxBytesHeader = 5
+
+// AppendBytesHeader appends what goes before size bytes that are packed as a
+// bin, so that they can be packed where they lie.
+func AppendBytesHeader(dst []byte, size int) []byte {
+	switch {
+	case size <= math.MaxUint8:
+		return append(dst, msgpcode.Bin8, byte(size))
+	case size <= math.MaxUint16:
+		return binary.BigEndian.AppendUint16(append(dst, msgpcode.Bin16), uint16(size))
+	}
+	return binary.BigEndian.AppendUint32(append(dst, msgpcode.Bin32), uint32(size))
+}
+
+// tailRoom is kept free after a large value, or the few fields and the MAC that
+// follow it could make the buffer double.
+const tailRoom = 512
+
 type encoder struct {
 	lib *msgpack.Encoder
 	out *bytes.Buffer // lib writes to it without buffering
@@ -53,6 +75,7 @@ func (e encoder) value(v any, depth int) error {
 		return e.lib.EncodeFloat64(x)
 	case string:
 		if utf8.ValidString(x) {
+			e.expect(len(x))
 			return e.lib.EncodeString(x)
 		}
 		return e.bytes([]byte(x))
@@ -75,7 +98,15 @@ func (e encoder) value(v any, depth int) error {
 	return fmt.Errorf("msgpack: cannot pack a %T", v)
 }
 
+// expect makes room for a value of the given size, if that is large.
+func (e encoder) expect(size int) {
+	if size > tailRoom {
+		e.out.Grow(size + tailRoom)
+	}
+}
+
 func (e encoder) bytes(b []byte) error {
+	e.expect(len(b))
 	err := e.lib.EncodeBytesLen(len(b))
 	e.out.Write(b)
 	return err

@@ -22,6 +22,9 @@ const (
 // A Buffer holds the bytes read from a stream and not yet taken. After an
 // error it is intact, so a read that timed out may be tried again.
 type Buffer struct {
+	// Lend spares Take its copy: what it returns then lasts until the next read.
+	Lend bool
+
 	src     io.Reader
 	reserve func(size int) error
 	idle    []byte // kept for good
@@ -96,7 +99,7 @@ func (b *Buffer) Take(n int) []byte {
 	b.granted = 0
 	grown := cap(b.buf) > cap(b.idle)
 	handOver := grown && 2*n > cap(b.buf)
-	if !handOver {
+	if !handOver && !b.Lend {
 		taken = bytes.Clone(taken)
 	}
 	switch {
