@@ -76,7 +76,7 @@ func (c Config) withDefaults() Config {
 type Stats struct {
 	Subscribers int
 	QueuedBytes int    // what counts against TotalBytes
-	Published   uint64 // frames accepted by Publish and PublishTo
+	Published   uint64 // frames accepted for publication
 	Drops       Drops
 }
 
@@ -146,6 +146,35 @@ func (p *Publisher) PublishTo(frame []byte, want func(*Subscriber) bool) error {
 	if p.closed {
 		return ErrClosed
 	}
+	p.deliver(f, want)
+	return nil
+}
+
+// PublishAll is Publish for each frame in turn, but subscribers see them arrive
+// together, and so write them together. If it fails it has published none.
+func (p *Publisher) PublishAll(frames [][]byte) (err error) {
+	all := make([]*shared, len(frames))
+	for i, frame := range frames {
+		if all[i], err = p.share(frame); err != nil {
+			return err
+		}
+	}
+	p.mu.Lock()
+	defer p.unlock()
+	if p.closed {
+		return ErrClosed
+	}
+	for _, s := range p.subs {
+		s.queue = slices.Grow(s.queue, len(all))
+	}
+	for _, f := range all {
+		p.deliver(f, nil)
+	}
+	return nil
+}
+
+// deliver offers f to the subscribers that want it. The caller holds mu.
+func (p *Publisher) deliver(f *shared, want func(*Subscriber) bool) {
 	p.published++
 	// Backwards, since a drop moves the last subscriber into the gap.
 	for _, s := range slices.Backward(p.subs) {
@@ -154,7 +183,6 @@ func (p *Publisher) PublishTo(frame []byte, want func(*Subscriber) bool) error {
 		}
 	}
 	p.evict()
-	return nil
 }
 
 // Stats returns the publisher's present state and its counters.

@@ -32,7 +32,8 @@ const (
 	nonceSize  = 32
 	maxIDBytes = 255 // an id is a file name
 
-	smallMessage = 256 // holds a sealed acknowledgement or hash
+	smallMessage = 256  // holds a sealed acknowledgement or hash
+	replyFields  = 1024 // holds what surrounds the bulk of a large reply
 
 	// A master's unencrypted answers to a request that it will not open, and to
 	// one that it could not carry out.
@@ -74,9 +75,13 @@ func newNonce() string {
 // seal packs and encrypts v, and returns that packed as bytes, all in one
 // buffer. Only replies have a nonce.
 func seal(key *crypt.Secret, nonce string, v any) (pack.Raw, error) {
+	return sealInto(make([]byte, smallMessage), key, nonce, v)
+}
+
+// sealInto is seal that uses buf, of smallMessage bytes or more, if v fits.
+func sealInto(buf []byte, key *crypt.Secret, nonce string, v any) (pack.Raw, error) {
 	const start = pack.MaxBytesHeader
-	buf := make([]byte, start+crypt.IVSize, smallMessage)
-	buf, err := pack.Append(append(append(buf, plainMark...), nonce...), v)
+	buf, err := pack.Append(append(append(buf[:start+crypt.IVSize], plainMark...), nonce...), v)
 	if err != nil {
 		return nil, err
 	}

@@ -25,6 +25,7 @@ func (s *Server) Rotate() error {
 	}
 	s.publishing.Lock()
 	defer s.publishing.Unlock()
+	<-s.lastSent
 	s.shared.Store(&sharedKey{secret, sig})
 	return nil
 }
@@ -32,31 +33,45 @@ func (s *Server) Rotate() error {
 // Publish gives a job the next serial, encrypts and signs it, and passes the
 // payload to send. Calls of send never overlap and come in serial order, since
 // minions drop a serial that does not rise; send must not block.
+// Signing, which is most of the work, is done side by side.
 func (s *Server) Publish(job *value.Map, send func(payload []byte) error) error {
 	job = job.Copy()
+	sent := make(chan struct{})
 	s.publishing.Lock()
-	defer s.publishing.Unlock()
 	s.serial++
-	job.Set("serial", s.serial)
-	sealed, err := seal(s.shared.Load().secret, "", job)
+	serial, key, turn := s.serial, s.shared.Load().secret, s.lastSent
+	s.lastSent = sent
+	s.publishing.Unlock()
+	defer func() {
+		<-turn // even a failure keeps its place
+		close(sent)
+	}()
+	job.Set("serial", serial)
+	payload, err := s.wrap(key, job)
 	if err != nil {
 		return err
+	}
+	<-turn
+	return send(payload)
+}
+
+// wrap returns the payload that carries a job.
+func (s *Server) wrap(key *crypt.Secret, job *value.Map) ([]byte, error) {
+	sealed, err := seal(key, "", job)
+	if err != nil {
+		return nil, err
 	}
 	env := value.NewMap("enc", "aes", "load", sealed)
 	if s.cfg.SignPublishes {
 		signed, _ := sealed.Bytes()
 		sig, err := s.cfg.Key.Sign(s.cfg.PublishSigning, signed)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		env.Set("sig_algo", string(cmp.Or(s.cfg.PublishSigning, crypt.PKCS1SHA1)))
 		env.Set("sig", sig)
 	}
-	payload, err := pack.Encode(env)
-	if err != nil {
-		return err
-	}
-	return send(payload)
+	return pack.Encode(env)
 }
 
 // Identify returns the minion that a TCP subscriber's opening message proves

@@ -8,6 +8,7 @@ import (
 
 	"github.com/brine/brine/core/crypt"
 	"github.com/brine/brine/core/pool"
+	"github.com/brine/brine/core/scratch"
 	"github.com/brine/brine/framing/pack"
 	"github.com/brine/brine/framing/value"
 )
@@ -23,6 +24,15 @@ type Request struct {
 	key     *crypt.PublicKey
 	nonce   string
 	signing crypt.Signing
+	loan    scratch.Loan
+	bulk    int // bytes taken from loan
+}
+
+// Buffer returns size bytes for the bulk of the reply. They are not zeroed, and
+// go to another request once the reply has been sealed.
+func (r *Request) Buffer(size int) []byte {
+	r.bulk += size
+	return r.loan.Take(size)
 }
 
 // VerifySignature checks the signature that a minion with minion_sign_messages
@@ -57,12 +67,15 @@ func (s *Server) sealed(ctx context.Context, env envelope) (any, error) {
 		if err != nil {
 			return nil, err
 		}
+		defer req.loan.End()
 		reply, err := route.Handle(ctx, req)
 		switch {
 		case err != nil:
 			return nil, fmt.Errorf("%s from %q: %w", cmd, req.ID, err)
 		case route.Private:
 			return s.sealPrivate(env, req, reply)
+		case req.bulk > 0:
+			return sealInto(scratch.From(ctx).Take(req.bulk+replyFields), key, req.nonce, reply)
 		}
 		return seal(key, req.nonce, reply)
 	}

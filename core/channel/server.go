@@ -73,9 +73,10 @@ type Server struct {
 	shares    shares
 
 	// publishing makes the order of serials the order on the wire. The shared key
-	// is replaced only under it.
+	// is replaced only under it, with no publish on its way.
 	publishing sync.Mutex
 	serial     int64
+	lastSent   chan struct{} // closed once the publish with that serial is sent or has failed
 	shared     atomic.Pointer[sharedKey]
 }
 
@@ -85,6 +86,8 @@ func NewServer(cfg ServerConfig) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{cfg: cfg, publicPEM: cfg.Key.Public().PEM(), now: time.Now, shares: shares{open: map[shareKey]*share{}}}
+	s.lastSent = make(chan struct{})
+	close(s.lastSent)
 	return s, s.Rotate()
 }
 

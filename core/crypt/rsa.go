@@ -23,6 +23,7 @@ const (
 type PublicKey struct {
 	rsa   *rsa.PublicKey
 	proof atomic.Pointer[[32]byte] // digest of the last X9.31 signature and message to verify
+	text  atomic.Pointer[string]   // what PEM returns, once it has been asked
 }
 
 // PrivateKey is an RSA key pair. It is safe for concurrent use.
@@ -125,8 +126,13 @@ func (k *PrivateKey) Decrypt(scheme Encryption, data []byte) ([]byte, error) {
 
 // PEM returns the key in SPKI form as it travels: without a final newline.
 func (k *PublicKey) PEM() string {
+	if text := k.text.Load(); text != nil {
+		return *text
+	}
 	der, _ := x509.MarshalPKIXPublicKey(k.rsa) // fails only for unknown key types
-	return strings.TrimSpace(string(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: der})))
+	text := strings.TrimSpace(string(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: der})))
+	k.text.Store(&text)
+	return text
 }
 
 // Equal reports whether other is the same key. A nil key equals none.

@@ -3,9 +3,6 @@ package event
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"io"
 	"io/fs"
 	"log/slog"
 	"net"
@@ -120,7 +117,7 @@ func (s *Server) Fire(tag string, data *value.Map) error {
 		return err
 	}
 	s.door.admit()
-	return s.publish(body)
+	return s.bus.Publish(ipc.AppendBytes(nil, s.cfg.Framing, body))
 }
 
 // Subscribe returns a listener inside this process, which gets every event from
@@ -137,66 +134,9 @@ func (s *Server) Subscribe(name string) (*Listener, error) {
 // Stats returns the server's present state and its counters.
 func (s *Server) Stats() Stats { return Stats{Stats: s.bus.Stats(), Malformed: s.malformed.Load()} }
 
-func (s *Server) publish(body []byte) error {
-	return s.bus.Publish(ipc.AppendBytes(nil, s.cfg.Framing, body))
-}
-
 func (s *Server) dropped(name string, reason error) {
 	s.log.Warn("Dropped an event listener", "listener", name, "reason", reason)
 	if s.cfg.Bus.OnDrop != nil {
 		s.cfg.Bus.OnDrop(name, reason)
 	}
-}
-
-// receive publishes what one sender writes. A bad event inside a sound frame
-// costs only itself; a bad frame costs the connection.
-func (s *Server) receive(ctx context.Context, conn net.Conn) error {
-	src := intake.NewSource(ctx, conn, s.cfg.Bus.WriteTimeout)
-	defer src.Close()
-	src.Claim = s.budget.Claim()
-	defer src.Claim.Release()
-	r := ipc.NewReader(admitting{src, s.door}, ipc.Options{
-		MaxBytes: s.bus.MaxFrame(), IdleBytes: readBuffer, Reserve: src.Reserve, Lend: true,
-	})
-	src.Begun = r.Begun
-	for {
-		f, err := r.Next()
-		if err != nil {
-			if ctx.Err() == nil && !errors.Is(err, io.EOF) {
-				s.malformed.Add(1)
-			}
-			return err
-		}
-		if err := s.forward(f); err != nil {
-			s.malformed.Add(1)
-			s.log.Warn("Refused an event", "reason", err)
-		}
-		src.Claim.Release()
-	}
-}
-
-func (s *Server) forward(f ipc.Frame) error {
-	body, ok := f.Body.Bytes()
-	if !ok {
-		return fmt.Errorf("%w: the frame's body is not bytes", ErrMalformed)
-	}
-	if _, _, err := split(body); err != nil {
-		return err
-	}
-	return s.publish(body)
-}
-
-// admitting lets waiting listeners in after each read, and so before any event
-// that was sent after they connected.
-type admitting struct {
-	src  io.Reader
-	door *door
-}
-
-func (a admitting) Read(p []byte) (int, error) {
-	n, err := a.src.Read(p)
-	if n > 0 {
-		a.door.admit()
-	}
-	return n, err
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/brine/brine/core/internal/intake"
+	"github.com/brine/brine/core/scratch"
 	"github.com/brine/brine/framing/ipc"
 	"github.com/brine/brine/framing/zmtp"
 )
@@ -30,7 +31,8 @@ type Request struct {
 
 // A Handler returns the packed reply to a request; an empty one is sent as nil.
 // It runs on a goroutine of its own. Its context ends when the peer hangs up,
-// or when shutdown has waited DrainTimeout for it.
+// or when shutdown has waited DrainTimeout for it. The context carries a
+// [scratch.Loan] that lasts until the reply has been written.
 type Handler func(ctx context.Context, req Request) []byte
 
 type requestServer struct {
@@ -160,7 +162,9 @@ func (c *requestConn) start(ctx context.Context, payload []byte, header func(siz
 	c.wg.Go(func() {
 		defer func() { <-c.slots }()
 		defer claim.Release()
-		reply := c.answer(payload)
+		var loan scratch.Loan
+		defer loan.End()
+		reply := c.answer(scratch.With(c.ctx, &loan), payload)
 		if len(reply) == 0 {
 			reply = []byte(packedNil)
 		}
@@ -173,14 +177,14 @@ func (c *requestConn) start(ctx context.Context, payload []byte, header func(siz
 	return nil
 }
 
-func (c *requestConn) answer(payload []byte) (reply []byte) {
+func (c *requestConn) answer(ctx context.Context, payload []byte) (reply []byte) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			c.log.Warn("A request handler panicked", "panic", cause, "stack", string(debug.Stack()))
 			reply = []byte(packedEmptyText)
 		}
 	}()
-	return c.handle(c.ctx, Request{Payload: payload, Remote: c.raw.RemoteAddr()})
+	return c.handle(ctx, Request{Payload: payload, Remote: c.raw.RemoteAddr()})
 }
 
 func (c *requestConn) send(header, body []byte) error {

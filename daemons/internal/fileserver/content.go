@@ -119,6 +119,12 @@ func (c cancellable) Read(p []byte) (int, error) {
 }
 
 func (s *Server) serveFile(ctx context.Context, load *value.Map) (any, error) {
+	return s.ServeFile(ctx, load, func(size int) []byte { return make([]byte, size) })
+}
+
+// ServeFile is the command _serve_file, for a caller that supplies the buffer
+// into which the piece is read. It need not be zeroed.
+func (s *Server) ServeFile(ctx context.Context, load *value.Map, buffer func(size int) []byte) (any, error) {
 	env, ok := saltenv(load)
 	f, _, err := s.Find(ctx, env, string(load.Bytes("path")))
 	if !ok || !load.Has("loc") || errors.Is(err, fs.ErrNotExist) {
@@ -130,7 +136,7 @@ func (s *Server) serveFile(ctx context.Context, load *value.Map) (any, error) {
 	if !ok || loc < 0 {
 		return nil, errors.New("loc is not a position in a file")
 	}
-	data, err := f.chunk(ctx, loc, s.cfg.FileBufferSize)
+	data, err := f.chunk(ctx, loc, s.cfg.FileBufferSize, buffer)
 	if err != nil {
 		return nil, err
 	}
@@ -141,7 +147,7 @@ func (s *Server) serveFile(ctx context.Context, load *value.Map) (any, error) {
 	return value.NewMap("data", data, "dest", f.Rel, "gzip", load.Get("gzip")), err
 }
 
-func (f *File) chunk(ctx context.Context, loc, limit int64) ([]byte, error) {
+func (f *File) chunk(ctx context.Context, loc, limit int64, buffer func(int) []byte) ([]byte, error) {
 	in, err := f.open(ctx)
 	if err != nil {
 		return nil, err
@@ -151,7 +157,7 @@ func (f *File) chunk(ctx context.Context, loc, limit int64) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	data := make([]byte, max(0, min(limit, size-loc)))
+	data := buffer(int(max(0, min(limit, size-loc))))
 	n, err := in.ReadAt(data, loc)
 	if errors.Is(err, io.EOF) {
 		err = nil

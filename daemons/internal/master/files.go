@@ -29,6 +29,9 @@ func (m *master) startFiles(ctx context.Context) (err error) {
 			return command(ctx, req.Load)
 		}}
 	}
+	m.sealed["_serve_file"] = channel.Route{Pool: workers, Unproven: true, Handle: func(ctx context.Context, req *channel.Request) (any, error) {
+		return m.files.ServeFile(ctx, req.Load, req.Buffer)
+	}}
 	m.sealed["_file_recv"] = channel.Route{Pool: workers, Handle: func(_ context.Context, req *channel.Request) (any, error) {
 		err := m.files.Receive(req.ID, req.Load)
 		if err != nil {

@@ -37,7 +37,7 @@ var States = []State{Accepted, Pending, Rejected, Denied}
 
 const (
 	cachedKeys     = 100_000
-	cachedKeyBytes = 1 << 10
+	cachedKeyBytes = 3 << 9
 )
 
 // Dir is a master's pki folder. It is safe for concurrent use.
@@ -47,7 +47,7 @@ type Dir struct {
 }
 
 type parsedKey struct {
-	file fs.FileInfo
+	file fs.FileInfo // nil if the file must be read again
 	key  *crypt.PublicKey
 }
 
@@ -147,17 +147,21 @@ func (d *Dir) Accepted(id string) *crypt.PublicKey {
 		d.parsed.Delete(id)
 		return nil
 	}
-	if old, ok := d.parsed.Get(id); ok && os.SameFile(old.file, info) &&
-		old.file.ModTime().Equal(info.ModTime()) && old.file.Size() == info.Size() {
+	old, _ := d.parsed.Get(id)
+	if old.file != nil && os.SameFile(old.file, info) && old.file.ModTime().Equal(info.ModTime()) && old.file.Size() == info.Size() {
 		return old.key
 	}
 	key, err := ReadPublicKey(path)
 	if err != nil {
 		return nil
 	}
-	if settled(info) {
-		d.parsed.Put(id, parsedKey{info, key}, cachedKeyBytes)
+	if key.Equal(old.key) {
+		key = old.key // which has already checked its minion's proof
 	}
+	if !settled(info) {
+		info = nil
+	}
+	d.parsed.Put(id, parsedKey{info, key}, cachedKeyBytes)
 	return key
 }
 
