@@ -2,6 +2,7 @@ package channel
 
 import (
 	"errors"
+	"runtime"
 	"sync"
 	"testing"
 
@@ -21,6 +22,12 @@ func TestPublishesLeaveInSerialOrder(t *testing.T) {
 				t.Error(err)
 			}
 		})
+		// One that fails early must not let the next overtake the last.
+		wg.Go(func() {
+			if r.Publish(value.NewMap("arg", struct{}{}), nil) == nil {
+				t.Error("a job that cannot be packed was published")
+			}
+		})
 	}
 	wg.Wait()
 	c := r.client(nil)
@@ -28,6 +35,26 @@ func TestPublishesLeaveInSerialOrder(t *testing.T) {
 		if job, err := c.OpenPublish(t.Context(), payload); err != nil || !value.Equal(job, ping) {
 			t.Fatalf("%v, %v", job, err)
 		}
+	}
+}
+
+func TestRotationWaitsForAPublishOnItsWay(t *testing.T) {
+	r := newRig(t, nil)
+	old := r.shared.Load()
+	var rotation sync.WaitGroup
+	err := r.Publish(ping, func([]byte) error {
+		rotation.Go(func() { must(0, r.Rotate()) })
+		for r.shared.Load() == old && r.publishing.TryLock() { // until Rotate has the lock
+			r.publishing.Unlock()
+			runtime.Gosched()
+		}
+		if r.shared.Load() != old {
+			t.Error("the key was replaced before a job under it had been sent")
+		}
+		return nil
+	})
+	if rotation.Wait(); err != nil || r.shared.Load() == old {
+		t.Errorf("the key was not replaced: %v", err)
 	}
 }
 
@@ -69,9 +96,10 @@ func TestUnsignedAndClearPublishesAreDropped(t *testing.T) {
 	c := r.client(func(cfg *ClientConfig) { cfg.VerifyPublishes = true })
 	must(c.OpenPublish(t.Context(), r.publish(ping)))
 	sealed := must(seal(c.session.Load().shared, "", value.NewMap("fun", "cmd.run", "serial", 1000)))
+	signed, _ := sealed.Bytes()
 	for _, envelope := range []*value.Map{
 		value.NewMap("enc", "aes", "load", sealed),
-		value.NewMap("enc", "aes", "load", sealed, "sig", must(otherKey.Sign("", sealed))),
+		value.NewMap("enc", "aes", "load", sealed, "sig", must(otherKey.Sign("", signed))),
 		value.NewMap("enc", "clear", "load", ping),
 	} {
 		if _, err := c.OpenPublish(t.Context(), must(pack.Encode(envelope))); !errors.Is(err, ErrBadPublish) {

@@ -1,6 +1,7 @@
 package event
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -129,6 +130,27 @@ func TestEventsReachEveryListenerInEitherFraming(t *testing.T) {
 		wantLost(t, remote)
 		if wire, err := io.ReadAll(raw); err != nil || wire[0] != first {
 			t.Errorf("framing %d begins %.4q, %v", framing, wire, err)
+		}
+	}
+}
+
+func TestEventsOfOneWriteKeepTheirOrderAndDoNotWaitForTheNext(t *testing.T) {
+	for name, tail := range map[string]string{"half a frame": "\x00\x00\x01", "a bad frame": "\xc1"} {
+		s, _ := serve(t, Config{})
+		l := listener(t, s)
+		sizes := []int{1, inletBuffer / 2, 2, 3 * inletBuffer, 3, inletBuffer - 100, inletBuffer, 4, 5}
+		var wire []byte
+		for _, size := range sizes {
+			body, err := Encode(Event{"t", value.NewMap("data", bytes.Repeat([]byte{byte(size)}, size))}, time.Now(), 0)
+			check(t, err)
+			wire = ipc.AppendBytes(ipc.AppendBytes(wire, ipc.Prefixed, []byte("no event")), ipc.Bare, body)
+		}
+		_, err := connect(t, s.cfg.PullPath).Write(append(wire, tail...))
+		check(t, err)
+		for _, size := range sizes {
+			if got := next(t, l, "t").Bytes("data"); !bytes.Equal(got, bytes.Repeat([]byte{byte(size)}, size)) {
+				t.Errorf("before %s, the event of %d bytes came as %d: %.8x", name, size, len(got), got)
+			}
 		}
 	}
 }

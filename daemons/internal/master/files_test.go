@@ -1,10 +1,14 @@
 package master
 
 import (
+	"net"
 	"os"
 	"strings"
+	"sync"
 	"testing"
 
+	"github.com/brine/brine/core/channel"
+	"github.com/brine/brine/core/transport"
 	"github.com/brine/brine/daemons/internal/gitrepo/gittest"
 	"github.com/brine/brine/framing/value"
 )
@@ -41,6 +45,28 @@ func TestFilesAreServedAndAnnounced(t *testing.T) {
 	if r.sealed["_file_recv"].Unproven || !r.sealed["_serve_file"].Unproven {
 		t.Error("an upload needs proof of its sender, and a download from an old minion has none")
 	}
+}
+
+func TestEachDownloadIsItsOwnFileAsLastSaved(t *testing.T) {
+	r := newRig(t, "{}")
+	var minions sync.WaitGroup
+	for _, id := range []string{"a", "b", "c", "d"} {
+		conn := transport.NewClient(transport.ClientConfig{Kind: transport.TCP, Host: "127.0.0.1", Port: r.requestListener.Addr().(*net.TCPAddr).Port})
+		defer conn.Close()
+		n := testMinion{must(channel.NewClient(channel.ClientConfig{ID: id, Key: minionKey}, conn)), r}
+		r.write("states/"+id, "")
+		minions.Go(func() {
+			for i := range 20 {
+				// Each is shorter than the last, in a buffer of the same size.
+				content := strings.Repeat(id+string(rune('A'+i)), 32<<10-100*i)
+				must(0, os.WriteFile(r.root+"/states/"+id, []byte(content), 0o600))
+				if got := n.download(id); got != content {
+					t.Errorf("version %d of %s came as %d bytes: %.20q", i, id, len(got), got)
+				}
+			}
+		})
+	}
+	minions.Wait()
 }
 
 func TestFileserverRunner(t *testing.T) {

@@ -109,6 +109,16 @@ func TestOutsideEditsCountAtOnce(t *testing.T) {
 	if !g.Accepted("web").Equal(keys[1].Public()) {
 		t.Error("a key rewritten in place was missed")
 	}
+	// A file this new can change again under the same timestamp.
+	fresh := g.Accepted("web")
+	info, err := os.Stat(path)
+	if err != nil || g.Accepted("web") != fresh {
+		t.Fatalf("a new key is not recognised when it is read again: %v", err)
+	}
+	write(t, path, keys[0].Public().PEM(), 0o644)
+	if err := os.Chtimes(path, info.ModTime(), info.ModTime()); err != nil || !g.Accepted("web").Equal(keys[0].Public()) {
+		t.Errorf("a key rewritten within one tick was missed: %v", err)
+	}
 	write(t, path, "damaged", 0o644)
 	wantVerdict(t, g, "web", 0, channel.Denied)
 	if g.Accepted("web") != nil || g.Accepted("../minions/web") != nil {
