@@ -50,7 +50,7 @@ func soak(ctx context.Context, getenv func(string) string, out io.Writer) error 
 	if err := os.MkdirAll(opts.results, 0o755); err != nil {
 		return fmt.Errorf("RESULTS: %w", err)
 	}
-	run := result.Run{Began: time.Now(), Duration: opts.duration, Transport: string(opts.transport), Version: version(ctx), Machine: machine()}
+	run := result.Run{Began: time.Now(), Duration: opts.duration, Transport: string(opts.transport), Version: result.Version(ctx), Machine: result.Machine()}
 	var data, page string
 	all := plan(opts)
 	for i, s := range all {

@@ -50,8 +50,8 @@ func digits(v float64) string {
 
 // A measure is something that is measured, and what is asked of it.
 type measure struct {
-	Name    string
-	Unit    unit
+	Name    string `json:"name"`
+	Unit    unit   `json:"unit"`
 	targets []target
 }
 
@@ -60,15 +60,17 @@ func newMeasure(name string, u unit, targets ...target) *measure { return &measu
 // A figure is a measure with its values.
 type figure struct {
 	*measure
-	Sides  []*series
-	Checks []check
+	Sides  []*series `json:"sides"`
+	Checks []check   `json:"checks"`
 }
 
 // A series is one side's values, a round each.
 type series struct {
-	Side              string
-	Values            []float64
-	Median, Low, High float64
+	Side   string    `json:"side"`
+	Values []float64 `json:"values"`
+	Median float64   `json:"median"`
+	Low    float64   `json:"low"`
+	High   float64   `json:"high"`
 }
 
 func (f *figure) side(name string) *series {
@@ -112,9 +114,9 @@ const (
 
 // A check is a target held against the medians.
 type check struct {
-	Target  string
-	Found   string
-	Verdict verdict
+	Target  string  `json:"target"`
+	Found   string  `json:"found"`
+	Verdict verdict `json:"verdict"`
 }
 
 func (c check) judged(found string, ok bool) check {

@@ -76,11 +76,12 @@ func run(ctx context.Context, getenv func(string) string, out io.Writer) error {
 		}
 		base.impls = append(base.impls, python)
 	}
-	all := newReport(opts)
+	all := newReport(ctx, opts)
 	base.stem = filepath.Join(opts.results, "bench-"+all.Began.Format("20060102-150405"))
 	if err := os.MkdirAll(opts.results, 0o755); err != nil {
 		return err
 	}
+	fmt.Fprintf(out, "Brine %s on %s, over %s. Each figure is a median, with its lowest and highest round.\n\n", all.Version, all.Machine, all.Transport)
 	for i, b := range opts.benches {
 		fmt.Fprintf(out, "[%d/%d] %s: %s\n", i+1, len(opts.benches), b.name, b.about)
 		o := play(ctx, b, base)

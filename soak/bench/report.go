@@ -1,38 +1,43 @@
 package main
 
 import (
-	"cmp"
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
 	"os"
-	"runtime"
 	"strings"
 	"time"
 
 	"github.com/brine/brine/conformance/fleet"
+	"github.com/brine/brine/soak/internal/result"
 )
 
 // A report is all that a run found.
 type report struct {
-	Began     time.Time
-	Cores     int
-	Transport fleet.Transport
-	Rounds    int
-	Smoke     bool
-	Monitored bool
-	Benches   []outcome
+	Began     time.Time       `json:"began"`
+	Version   string          `json:"version"`
+	Machine   string          `json:"machine"`
+	Transport fleet.Transport `json:"transport"`
+	Rounds    int             `json:"rounds"`
+	Smoke     bool            `json:"smoke"`
+	Monitored bool            `json:"monitored"`
+	Benches   []outcome       `json:"benches"`
 }
 
 // An outcome is what one bench found.
 type outcome struct {
-	Name, About string
-	Error       string // a wrong answer, or whatever else ended it early
-	Figures     []*figure
+	Name    string    `json:"name"`
+	About   string    `json:"about"`
+	Error   string    `json:"error"` // a wrong answer, or whatever else ended it early
+	Figures []*figure `json:"figures"`
 }
 
-func newReport(o options) *report {
-	return &report{Began: time.Now(), Cores: runtime.NumCPU(), Transport: o.transport, Rounds: o.rounds, Smoke: o.smoke, Monitored: o.profile}
+func newReport(ctx context.Context, o options) *report {
+	return &report{
+		Began: time.Now(), Version: result.Version(ctx), Machine: result.Machine(),
+		Transport: o.transport, Rounds: o.rounds, Smoke: o.smoke, Monitored: o.profile,
+	}
 }
 
 func (o outcome) print(out io.Writer) {
@@ -46,7 +51,9 @@ func (o outcome) print(out io.Writer) {
 			fmt.Fprintf(out, "    %-16s %10s%s\n", s.Side, f.Unit.format(s.Median), spread)
 		}
 		for _, c := range f.Checks {
-			fmt.Fprintf(out, "    %-16s %10s   %s\n", c.Verdict, cmp.Or(c.Found, "-"), c.Target)
+			if c.Found != "" {
+				fmt.Fprintf(out, "    %-16s %10s   target: %s\n", c.Verdict, c.Found, c.Target)
+			}
 		}
 	}
 	if o.Error != "" {

@@ -1,4 +1,4 @@
-package main
+package result
 
 import (
 	"context"
@@ -12,8 +12,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// version names the commit that is being tested.
-func version(ctx context.Context) string {
+// Version names the commit that is being tested.
+func Version(ctx context.Context) string {
 	out, err := exec.CommandContext(ctx, "git", "describe", "--always", "--dirty", "--tags").Output()
 	if err != nil {
 		return "unknown"
@@ -21,8 +21,8 @@ func version(ctx context.Context) string {
 	return strings.TrimSpace(string(out))
 }
 
-// machine describes the hardware and kernel, as far as they can be read.
-func machine() string {
+// Machine describes the hardware and kernel, as far as they can be read.
+func Machine() string {
 	text := fmt.Sprintf("%d processors", runtime.NumCPU())
 	cpus, _ := os.ReadFile("/proc/cpuinfo")
 	if model := regexp.MustCompile(`model name\s*: (.+)`).FindSubmatch(cpus); model != nil {
