@@ -14,8 +14,8 @@ const (
 	// between walks of the cache. Samples in between repeat the last figures.
 	probePause = time.Second
 	// A walk of the cache is followed by a pause of this much for each inode, which
-	// is some forty times what the walk cost.
-	pausePerInode = 200 * time.Microsecond
+	// is over ten times what the walk cost.
+	pausePerInode = 500 * time.Microsecond
 	// How long a daemon has to give its metrics, under load and otherwise.
 	busyPatience, quietPatience = 2 * time.Second, 30 * time.Second
 )

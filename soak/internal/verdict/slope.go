@@ -78,7 +78,7 @@ func (s Series) slope(r Resource) (Slope, bool) {
 	}, true
 }
 
-// floors reduces each of n blocks to the lower quartile of its samples: a collector's
+// floors reduces each of n blocks to the lowest decile of its samples: a collector's
 // sawtooth and bursts of work lift some samples, but a leak lifts them all.
 func (s Series) floors(r Resource, n int) (floors []point) {
 	edge := func(i int) time.Duration {
@@ -86,7 +86,7 @@ func (s Series) floors(r Resource, n int) (floors []point) {
 	}
 	for i := range n {
 		if hours, values := s.between(r, edge(i), edge(i+1)); len(values) > 0 {
-			floors = append(floors, point{quantile(hours, 0.5), quantile(values, 0.25)})
+			floors = append(floors, point{quantile(hours, 0.5), quantile(values, 0.1)})
 		}
 	}
 	return floors

@@ -29,7 +29,7 @@ func noisy(seed uint64, length time.Duration) Series {
 	for at := time.Duration(0); at < length; at += max(500*time.Millisecond, length/1200) {
 		at := at + time.Duration(random.Int64N(int64(400*time.Millisecond)))
 		u, warm := idle, min(1, 4*at.Seconds()/length.Seconds())
-		u.RSS += int64(12*MB*warm) + int64(at%tooth)*MB/int64(tooth)
+		u.RSS += int64(12*MB*warm) + int64(at%tooth)*2*MB/int64(tooth)
 		u.LiveHeap += int64(3*MB*warm) + random.Int64N(MB)
 		if (at+phase)%(30*time.Second) < 8*time.Second {
 			burst := random.Int64N(60 * MB)

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/brine/brine/conformance/fleet"
 	"github.com/brine/brine/soak/internal/verdict"
 )
@@ -155,18 +157,23 @@ func (w *Watch) settle(ctx context.Context, deadline time.Time, pause time.Durat
 	}
 }
 
-// round visits every subject with one reading of the machine's processes.
+// round visits every subject with one reading of the machine's processes, side by
+// side, so that one that is slow to answer does not make the others' samples late.
 func (w *Watch) round(visit func(int, Probe, *verdict.Series, fleet.Processes) error) error {
 	all, err := w.processes()
 	if err != nil {
 		return err
 	}
+	var visits errgroup.Group
 	for i, s := range w.subjects {
-		if err := visit(i, s.Probe, &w.Series[i], all); err != nil {
-			return fmt.Errorf("sampling %s: %w", s.Name, err)
-		}
+		visits.Go(func() error {
+			if err := visit(i, s.Probe, &w.Series[i], all); err != nil {
+				return fmt.Errorf("sampling %s: %w", s.Name, err)
+			}
+			return nil
+		})
 	}
-	return nil
+	return visits.Wait()
 }
 
 func sleep(ctx context.Context, d time.Duration) error {
