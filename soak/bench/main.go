@@ -77,7 +77,7 @@ func run(ctx context.Context, getenv func(string) string, out io.Writer) error {
 		base.impls = append(base.impls, python)
 	}
 	all := newReport(ctx, opts)
-	base.stem = filepath.Join(opts.results, "bench-"+all.Began.Format("20060102-150405"))
+	base.stem = filepath.Join(opts.results, fmt.Sprintf("bench-%s-%d", all.Began.Format("20060102-150405"), os.Getpid()))
 	if err := os.MkdirAll(opts.results, 0o755); err != nil {
 		return err
 	}
@@ -86,6 +86,7 @@ func run(ctx context.Context, getenv func(string) string, out io.Writer) error {
 		fmt.Fprintf(out, "[%d/%d] %s: %s\n", i+1, len(opts.benches), b.name, b.about)
 		o := play(ctx, b, base)
 		if ctx.Err() != nil {
+			fmt.Fprintln(out)
 			return errors.New("interrupted, so there is no verdict")
 		}
 		o.print(out)

@@ -30,11 +30,15 @@ func (r *rig) startMaster(ctx context.Context, impl fleet.Impl) (*fleet.Master, 
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := load.Launch(ctx, master); err != nil {
-		return nil, nil, err
-	}
-	m, err := r.newMeter(ctx, master.Process())
+	m, err := r.launch(ctx, master)
 	return master, m, err
+}
+
+func (r *rig) launch(ctx context.Context, master *fleet.Master) (*meter, error) {
+	if err := load.Launch(ctx, master); err != nil {
+		return nil, err
+	}
+	return r.newMeter(ctx, master.Process())
 }
 
 // A site is a master and a real minion of one implementation, and perhaps its API.
@@ -54,13 +58,14 @@ func (r *rig) startSite(ctx context.Context, impl fleet.Impl, withAPI bool) (s s
 			return s, err
 		}
 	}
-	minions, err := load.Start(ctx, s.master, impl, minionID)
-	if err != nil {
+	if s.minion, err = s.master.Minion(impl, minionID, nil); err != nil {
 		return s, err
 	}
-	s.minion = minions[0]
-	if !withAPI {
-		return s, nil
+	if _, err := r.launch(ctx, s.master); err != nil {
+		return s, err
+	}
+	if err := load.Join(ctx, s.master, s.minion); err != nil || !withAPI {
+		return s, err
 	}
 	if err := s.api.Start(); err != nil {
 		return s, err
@@ -95,10 +100,11 @@ func command(ctx context.Context, m *fleet.Master, output any, program string, a
 	return took, result.JSON(output)
 }
 
-// salt runs a function on the site's minion, and returns its return.
+// salt runs a function on the site's minion, and returns its return. The long
+// timeout keeps saltutil.find_job out of a slow run.
 func (s site) salt(ctx context.Context, args ...string) (ret any, took float64, err error) {
 	var returns map[string]any
-	took, err = command(ctx, s.master, &returns, "salt", append([]string{minionID}, args...)...)
+	took, err = command(ctx, s.master, &returns, "salt", append([]string{"-t", "60", minionID}, args...)...)
 	return returns[minionID], took, err
 }
 
