@@ -107,7 +107,7 @@ func runStalledAPI(ctx context.Context, r *rig) error {
 	}
 	r.watch("api", s.api.Daemon, verdict.Limits{Peak: 100 * verdict.MB, Rest: 15 * verdict.MB})
 	events, cuts := r.tally("events received in order"), r.tally("stalled clients cut and logged")
-	stream := load.Stream{SockDir: s.master.SockDir, Via: s.user.Client, Count: max(r.scale(300_000), enoughToStall), Tally: events}
+	stream := load.Stream{SockDir: s.master.SockDir, Via: s.user.Client, Count: max(r.scale(stalledEvents), enoughToStall), Tally: events}
 	return r.measure(ctx, func(ctx context.Context, _ time.Time) {
 		cuts.Count(s.user.StallEvents(ctx, func() { stream.Run(ctx) }))
 	})

@@ -19,8 +19,12 @@ starts, and the minion must answer unaided. Its waits between tries are cut shor
 	run: runFailedConnects,
 }
 
-// mostRestarts bounds the dead connections, which the proxies must all keep open.
-const mostRestarts = 500
+const (
+	// mostRestarts bounds the dead connections, which the proxies must all keep open.
+	mostRestarts = 500
+	// pythonStart is the time allowed for each start of a Python minion.
+	pythonStart = 5 * time.Second
+)
 
 var deadConnections = scenario{
 	name: "dead-connections", waits: true,
@@ -40,13 +44,13 @@ func runFailedConnects(ctx context.Context, r *rig) error {
 	if err := minion.Start(); err != nil {
 		return err
 	}
-	if err := minion.WaitLog(ctx, "refused"); err != nil {
+	outage, rounds := load.Outage{Master: master}, max(r.scale(24), 1) // each has three batches
+	if err := waitRefused(ctx, minion, outage); err != nil {
 		return err
 	}
 	r.watch("minion", minion.Daemon, minionLimits)
 	reset, dropped := r.tally("sign-ins reset"), r.tally("sign-ins dropped")
 	back := r.tally("minions that answered the master")
-	outage, rounds := load.Outage{Master: master}, max(r.scale(24), 1) // each has three batches
 	return r.measure(ctx, func(ctx context.Context, _ time.Time) {
 		load.Times(ctx, rounds, time.Now(), r.pace(rounds), func(ctx context.Context, _ int) {
 			// Nothing outside the minion sees a refusal, so those get their time instead of a count.
@@ -59,6 +63,17 @@ func runFailedConnects(ctx context.Context, r *rig) error {
 		// The baseline is that of a minion without a master.
 		back.Fault(master.Stop(ctx))
 	})
+}
+
+// waitRefused waits until a minion is trying to reach a master that is not there.
+func waitRefused(ctx context.Context, minion *fleet.Minion, outage load.Outage) error {
+	if !minion.Impl().IsPython() {
+		return minion.WaitLog(ctx, "refused")
+	}
+	// Python's logs no refusal, so one of its tries is taken instead.
+	ctx, cancel := context.WithTimeout(ctx, fleet.Patience)
+	defer cancel()
+	return outage.Reset(ctx, 1)
 }
 
 func runDeadConnections(ctx context.Context, r *rig) error {
@@ -75,8 +90,9 @@ func runDeadConnections(ctx context.Context, r *rig) error {
 	}
 	r.watch("master", master.Daemon, verdict.Limits{Peak: masterLimits.Peak, Files: storeFiles})
 	restarts := r.tally("restarts that were answered")
+	count := r.fewerIfPython(r.minionImpl, "restarts", min(r.scale(mostRestarts), mostRestarts), int(r.duration/pythonStart))
 	return r.measure(ctx, atDesk(master, restarts, func(ctx context.Context, desk *load.Desk) {
-		load.Times(ctx, min(r.scale(mostRestarts), mostRestarts), time.Now(), 0, func(ctx context.Context, _ int) {
+		load.Times(ctx, count, time.Now(), 0, func(ctx context.Context, _ int) {
 			// On TCP the master judges a peer by keepalives alone, and a proxy's kernel answers those.
 			if r.transport == fleet.ZeroMQ {
 				publish.Strand()

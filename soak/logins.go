@@ -17,6 +17,7 @@ import (
 const (
 	storedTokens = 1_000_000
 	fewestTokens = 100_000 // a shorter sweep would span too few logins
+	pythonTokens = 20_000  // each is a file
 	loginEvery   = 100 * time.Millisecond
 	// sweepDelay, the master's loop_interval, lets the baselines be taken first.
 	sweepDelay = 6
@@ -43,7 +44,7 @@ func runLogins(ctx context.Context, r *rig) error {
 	if err := errors.Join(s.master.Stop(ctx), s.master.Configure(fleet.Config{"loop_interval": sweepDelay})); err != nil {
 		return err
 	}
-	count := min(max(r.scale(storedTokens), fewestTokens), storedTokens)
+	count := r.fewerIfPython(r.masterImpl, "tokens", min(max(r.scale(storedTokens), fewestTokens), storedTokens), pythonTokens)
 	tokens, err := load.PlantTokens(ctx, s.master, count)
 	if err != nil {
 		return err
@@ -65,6 +66,7 @@ func runLogins(ctx context.Context, r *rig) error {
 	var sweep time.Duration
 	waits := map[bool][]time.Duration{} // by whether the sweep was under way
 	err = r.measure(ctx, func(ctx context.Context, until time.Time) {
+		swept.Fault(tokens.Expose())
 		running, stop := context.WithCancel(ctx)
 		var loggingIn sync.WaitGroup
 		loggingIn.Go(func() {
@@ -96,13 +98,13 @@ func runLogins(ctx context.Context, r *rig) error {
 }
 
 // followSweep returns how long the master took over the tokens, once it had begun.
-func followSweep(ctx context.Context, tokens *load.Tokens, count int, swept *load.Tally, sweeping *atomic.Bool) (time.Duration, error) {
+func followSweep(ctx context.Context, tokens load.Tokens, count int, swept *load.Tally, sweeping *atomic.Bool) (time.Duration, error) {
 	defer sweeping.Store(false)
 	swept.Add(count, 0)
 	var began time.Time
 	for last, moved, first := count, time.Now(), true; last > 0; first = false {
 		if !first { // counting takes longer the more there are
-			load.SleepUntil(ctx, time.Now().Add(time.Duration(count)*time.Microsecond/2))
+			load.SleepUntil(ctx, time.Now().Add(max(time.Duration(count)*time.Microsecond/2, 50*time.Millisecond)))
 		}
 		left, err := tokens.Left(ctx)
 		switch {

@@ -22,6 +22,7 @@ const (
 	longestQueue = 1000
 	// shortestQueue is more than a minion has slots for.
 	shortestQueue = 160
+	pythonQueue   = 200 // each job is a process
 	queueEvery    = 15 * time.Second
 )
 
@@ -60,7 +61,7 @@ func runQueued(ctx context.Context, r *rig) error {
 	}
 	r.watch("minion", minion.Daemon, queueLimits)
 	runs, answers := r.tally("queued states run once"), r.tally("test.ping and find_job answered")
-	length := min(max(r.scale(longestQueue), shortestQueue), longestQueue)
+	length := r.fewerIfPython(r.minionImpl, "jobs in line", min(max(r.scale(longestQueue), shortestQueue), longestQueue), max(r.scale(pythonQueue), 10))
 	q, drained := &stateQueue{minion: minion}, make(chan struct{})
 	q.latest.Store("0")
 	return r.measure(ctx, atDesk(master, runs, func(ctx context.Context, desk *load.Desk) {

@@ -15,11 +15,13 @@ import (
 )
 
 const (
-	crowd      = 200
-	returnSize = 1_000_000
-	// The returns come at once and fit in request_buffer_size. Each is held as sent,
-	// decrypted, decoded and packed again, and the heap doubles between collections.
-	returnCopies = 8
+	crowd       = 200
+	returnSize  = 1_000_000
+	pythonCrowd = 10
+	// A few returns are each held as sent, decoded and packed again, and the heap
+	// doubles between collections. Many are held to the default request_buffer_size.
+	returnCopies  = 8
+	requestBuffer = 256 << 20
 )
 
 var falseNoReturn = scenario{
@@ -87,7 +89,7 @@ func (r *rig) startCrowd(ctx context.Context, count int) (*fleet.Master, []*flee
 }
 
 func runNoReturn(ctx context.Context, r *rig) error {
-	master, minions, err := r.startCrowd(ctx, min(r.scale(crowd), crowd))
+	master, minions, err := r.startCrowd(ctx, r.fewerIfPython(r.minionImpl, "minions", min(r.scale(crowd), crowd), pythonCrowd))
 	if err != nil {
 		return err
 	}
@@ -97,7 +99,7 @@ func runNoReturn(ctx context.Context, r *rig) error {
 	}
 	fmt.Fprintf(r.out, "  %d minions run a state of %v.\n", len(minions), wait)
 	victim, survivors := minions[0], minions[1:]
-	r.watch("master", master.Daemon, verdict.Limits{Peak: 20*verdict.MB + int64(len(minions))*returnCopies*returnSize, Files: storeFiles})
+	r.watch("master", master.Daemon, verdict.Limits{Peak: min(20*verdict.MB+int64(len(minions))*returnCopies*returnSize, requestBuffer), Files: storeFiles})
 	r.watch(survivors[0].ID, survivors[0].Daemon, verdict.Limits{Peak: minionLimits.Peak})
 	results, missing := r.tally("results of states run once"), r.tally("killed minions reported missing")
 	return r.measure(ctx, func(ctx context.Context, _ time.Time) {

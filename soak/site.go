@@ -12,6 +12,7 @@ import (
 const (
 	runsInDay    = 1152
 	commitsInDay = 12
+	pythonSite   = 3
 )
 
 // After each commit a minion holds both versions of a file of 1.4 MB, line by line, for its diff.
@@ -26,7 +27,8 @@ runs at fifteen minutes is 1,152. Every result and every file is checked.`,
 }
 
 func runSite(ctx context.Context, r *rig) error {
-	s, err := site.Start(ctx, r.fleet, r.masterImpl, r.minionImpl, r.transport)
+	size := r.fewerIfPython(r.minionImpl, "minions", site.Size, pythonSite)
+	s, err := site.Start(ctx, r.fleet, r.masterImpl, r.minionImpl, size, r.transport)
 	if err != nil {
 		return err
 	}

@@ -22,6 +22,8 @@ import (
 const (
 	cliLimit = 100 * time.Millisecond
 	cliRuns  = 12
+	// cliSeries is the time after which no further run begins.
+	cliSeries = 20 * time.Second
 	// silentResolverMode, as this program's first argument, has it do the timing.
 	silentResolverMode = "--with-silent-resolver"
 )
@@ -98,11 +100,13 @@ func timeWithSilentResolver(ctx context.Context, call []string, out io.Writer) e
 	if _, _, err := resolver.ReadFrom(make([]byte, 512)); err != nil {
 		return fmt.Errorf("the first run did not ask the resolver: %w", err)
 	}
-	times := make([]time.Duration, cliRuns)
-	for i := range times {
-		if times[i], err = run(); err != nil {
+	var times []time.Duration
+	for began := time.Now(); len(times) < cliRuns && time.Since(began) < cliSeries; {
+		took, err := run()
+		if err != nil {
 			return err
 		}
+		times = append(times, took)
 	}
 	return json.NewEncoder(out).Encode(times)
 }

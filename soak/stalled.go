@@ -8,6 +8,8 @@ import (
 	"github.com/brine/brine/soak/internal/verdict"
 )
 
+const stalledEvents = 300_000
+
 var stalled = scenario{
 	name: "stalled",
 	about: `One subscriber never reads, while 300,000 events of 1 KiB go to a healthy one
@@ -17,13 +19,11 @@ grow by at most 80 MB, and be back within 15 MB of idle inside a minute.`,
 }
 
 func runStalled(ctx context.Context, r *rig) error {
-	master, err := r.fleet.Master(r.masterImpl, r.transport, nil)
+	master, err := r.loneMaster(ctx, nil)
 	if err != nil {
 		return err
 	}
-	if err := load.Launch(ctx, master); err != nil {
-		return err
-	}
+	count := r.fewerIfPython(r.masterImpl, "events", stalledEvents, max(r.scale(stalledEvents), enoughToStall))
 	r.watch("master", master.Daemon, verdict.Limits{Peak: 80 * verdict.MB, Rest: 15 * verdict.MB})
 	events, cuts := r.tally("events received in order"), r.tally("stalled subscribers cut and logged")
 	return r.measure(ctx, func(ctx context.Context, _ time.Time) {
@@ -33,8 +33,10 @@ func runStalled(ctx context.Context, r *rig) error {
 			return
 		}
 		defer subscriber.Close()
-		load.Stream{SockDir: master.SockDir, Count: 300_000, Tally: events}.Run(ctx)
-		_, err = subscriber.Cut()
+		load.Stream{SockDir: master.SockDir, Count: count, Tally: events}.Run(ctx)
+		if _, err = subscriber.Cut(); err != nil && r.masterImpl.IsPython() { // which goes by time, not by bytes
+			err = subscriber.WaitCut(ctx)
+		}
 		cuts.Count(err)
 	})
 }

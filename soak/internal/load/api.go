@@ -11,7 +11,6 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"strings"
 
 	"github.com/brine/brine/conformance/fleet"
 )
@@ -152,6 +151,9 @@ func (c *Client) WaitQuiet(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	err := c.api.Wait(ctx, "the API to let go of its callers", func(ctx context.Context) error {
+		if c.api.Impl().IsPython() { // which keeps no such counts
+			return nil
+		}
 		var stats struct{ Brine object }
 		if err := c.exchange(ctx, "/stats", nil, &stats); err != nil {
 			return err
@@ -162,19 +164,9 @@ func (c *Client) WaitQuiet(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	lines, err := logLines(c.api.Daemon, "[ERROR")
+	lines, err := LoggedErrors(c.api.Daemon, "")
 	if len(lines) > 0 {
 		return fmt.Errorf("the API logged %d errors, first: %s", len(lines), lines[0])
 	}
 	return err
-}
-
-func logLines(d *fleet.Daemon, text string) (lines []string, err error) {
-	log, err := os.ReadFile(d.LogFile)
-	for line := range strings.Lines(string(log)) {
-		if strings.Contains(line, text) {
-			lines = append(lines, strings.TrimSpace(line))
-		}
-	}
-	return lines, err
 }

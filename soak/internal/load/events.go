@@ -72,6 +72,15 @@ func (c *Client) VisitEvents(ctx context.Context) error {
 	}
 }
 
+// Linger opens /events, and leaves it open until ctx ends.
+func (c *Client) Linger(ctx context.Context) error {
+	body, err := c.open(ctx, "/events", nil)
+	if err == nil {
+		context.AfterFunc(ctx, func() { body.Close() })
+	}
+	return err
+}
+
 // StallEvents opens /events and reads nothing while flood runs. It fails unless
 // the API has by then logged that it cut a reader off, and has hung up.
 func (c *Client) StallEvents(ctx context.Context, flood func()) error {
@@ -83,8 +92,9 @@ func (c *Client) StallEvents(ctx context.Context, flood func()) error {
 	}
 	defer body.Close()
 	flood()
+	// Python's API has no such line of its own, so it need only hang up.
 	lines, err := logLines(c.api.Daemon, "Cut off a reader of events")
-	if err != nil || len(lines) != 1 {
+	if err != nil || len(lines) != 1 && !c.api.Impl().IsPython() {
 		return errors.Join(fmt.Errorf("the API logged %d cuts, not one", len(lines)), err)
 	}
 	// Over TCP the end lies behind what the kernel still holds.

@@ -55,12 +55,21 @@ func (s *Stalled) Cut() (line string, err error) {
 
 // WaitCut waits until Cut succeeds.
 func (s *Stalled) WaitCut(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, cutPatience(s.master.Impl()))
 	defer cancel()
 	return fleet.Wait(ctx, "the stalled subscriber to be cut", func(context.Context) error {
 		_, err := s.Cut()
 		return err
 	})
+}
+
+// cutPatience lets Python Salt's publish_drain_timeout of a minute pass. Brine counts
+// bytes, and must cut well before its own timeout for writes would.
+func cutPatience(impl fleet.Impl) time.Duration {
+	if impl.IsPython() {
+		return 90 * time.Second
+	}
+	return 50 * time.Second
 }
 
 // hungUp asks the kernel, since a read would end the stall.
@@ -82,6 +91,9 @@ func (s *Stalled) hungUp() error {
 }
 
 func cutLines(m *fleet.Master) ([]string, error) {
+	if m.Impl().IsPython() {
+		return logLines(m.Daemon, "discarding slow subscriber")
+	}
 	return logLines(m.Daemon, "Dropped an event listener")
 }
 

@@ -12,22 +12,38 @@ import (
 	"github.com/brine/brine/conformance/fleet"
 )
 
-// Tokens are expired tokens in a master's store. They are written to its file,
+// Tokens are expired tokens in a master's store. They are written to its files,
 // since a million logins would take longer than the rest of the soak.
-type Tokens struct {
+type Tokens interface {
+	// Expose lets the master see them, if it cannot yet.
+	Expose() error
+	// Left counts those that are still stored.
+	Left(context.Context) (int, error)
+	Close()
+}
+
+// PlantTokens copies the one token in a stopped master's store n times, each
+// with a name of its own and an expiry in the past. Follow it with Close.
+func PlantTokens(ctx context.Context, m *fleet.Master, n int) (Tokens, error) {
+	if m.Impl().IsPython() {
+		return plantTokenFiles(ctx, m, n)
+	}
+	return plantTokenRows(ctx, m, n)
+}
+
+// tokenRows are in Brine's database.
+type tokenRows struct {
 	db     *sql.DB
 	expiry int64 // of the last
 }
 
-// PlantTokens copies the one token in a stopped master's store n times, each
-// with a random hash and an expiry in the past. Follow it with Close.
-func PlantTokens(ctx context.Context, m *fleet.Master, n int) (*Tokens, error) {
+func plantTokenRows(ctx context.Context, m *fleet.Master, n int) (Tokens, error) {
 	db, err := sql.Open("sqlite3", "file:"+filepath.Join(m.CacheDir, "brine", "store.db")+"?mode=rw&_cache_size=-400000&_sync=0")
 	if err != nil {
 		return nil, err
 	}
 	db.SetMaxIdleConns(0) // lets go of the cache, and leaves the master no log to read
-	t := &Tokens{db, time.Now().UnixMicro()}
+	t := &tokenRows{db, time.Now().UnixMicro()}
 	_, err = db.ExecContext(ctx, `WITH RECURSIVE series(i) AS (SELECT 1 UNION ALL SELECT i+1 FROM series WHERE i < ?1)
 		INSERT INTO tokens (hash, expires, value)
 		SELECT lower(hex(randomblob(32))), ?2 - ?1 + i, (SELECT value FROM tokens LIMIT 1) FROM series`, n, t.expiry)
@@ -37,11 +53,11 @@ func PlantTokens(ctx context.Context, m *fleet.Master, n int) (*Tokens, error) {
 	return t, nil
 }
 
-// Left counts the planted tokens that are still stored.
-func (t *Tokens) Left(ctx context.Context) (n int, err error) {
+func (t *tokenRows) Expose() error { return nil }
+
+func (t *tokenRows) Left(ctx context.Context) (n int, err error) {
 	err = t.db.QueryRowContext(ctx, `SELECT count(*) FROM tokens WHERE expires <= ?`, t.expiry).Scan(&n)
 	return n, err
 }
 
-// Close lets go of the store.
-func (t *Tokens) Close() { t.db.Close() }
+func (t *tokenRows) Close() { t.db.Close() }

@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	// Size is the number of minions.
+	// Size is the full number of minions.
 	Size        = 12
 	authorityID = "ca" // the minion that also signs certificates
 )
@@ -40,7 +40,7 @@ type Site struct {
 }
 
 // Start makes the remotes and the authority, and starts the daemons. They end with the fleet.
-func Start(ctx context.Context, f *fleet.Fleet, master, minion fleet.Impl, transport fleet.Transport) (s *Site, err error) {
+func Start(ctx context.Context, f *fleet.Fleet, master, minion fleet.Impl, size int, transport fleet.Transport) (s *Site, err error) {
 	s = &Site{fleet: f, states: filepath.Join(f.Root, "states"), data: filepath.Join(f.Root, "pillar"), hosts: map[string]*host{}}
 	keys := filepath.Join(f.Root, "gpgkeys")
 	if s.ciphertext, err = f.Encrypt(ctx, keys, password); err != nil {
@@ -62,7 +62,7 @@ func Start(ctx context.Context, f *fleet.Fleet, master, minion fleet.Impl, trans
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(fleet.WriteFile(filepath.Join(s.Master.FileRoot, "motd"), motd), s.addMinions(minion)); err != nil {
+	if err := errors.Join(fleet.WriteFile(filepath.Join(s.Master.FileRoot, "motd"), motd), s.addMinions(minion, size)); err != nil {
 		return nil, err
 	}
 	if err := load.Launch(ctx, s.Master, s.Minions...); err != nil {
@@ -71,9 +71,9 @@ func Start(ctx context.Context, f *fleet.Fleet, master, minion fleet.Impl, trans
 	return s, s.prepare(ctx)
 }
 
-func (s *Site) addMinions(impl fleet.Impl) error {
+func (s *Site) addMinions(impl fleet.Impl, size int) error {
 	s.jobs.Master = s.Master
-	for i := range Size {
+	for i := range size {
 		id := fmt.Sprintf("web%02d", i)
 		if i == 0 {
 			id = authorityID
@@ -118,7 +118,7 @@ func (s *Site) prepare(ctx context.Context) error {
 // Apply runs salt '*' state.apply, and checks and counts each minion's run.
 func (s *Site) Apply(ctx context.Context, runs *load.Tally) {
 	s.runs++
-	runs.Add(Size, 0)
+	runs.Add(len(s.Minions), 0)
 	runs.Fault(s.jobs.Each(ctx, func(id string, ret any) error {
 		err := s.hosts[id].check(ret)
 		if err == nil {

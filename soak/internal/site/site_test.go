@@ -13,7 +13,7 @@ func TestMain(m *testing.M) { leakcheck.Main(m) }
 
 func TestEveryMinionAppliesAndAWrongFileIsNoticed(t *testing.T) {
 	brine := fleettest.Impl(t, fleet.Brine)
-	s, err := Start(t.Context(), fleettest.New(t).Fleet, brine, brine, fleet.ZeroMQ)
+	s, err := Start(t.Context(), fleettest.New(t).Fleet, brine, brine, Size, fleet.ZeroMQ)
 	fleettest.Check(t, err)
 	runs := load.NewTally("runs")
 	s.Apply(t.Context(), runs)
