@@ -25,14 +25,20 @@ func runReactor(ctx context.Context, r *rig) error {
 	if err := errors.Join(load.React(master, nil), load.Launch(ctx, master)); err != nil {
 		return err
 	}
-	reactor, err := load.OpenReactions(ctx, master)
+	// The baseline is that of a master that has reacted.
+	first, err := load.OpenReactions(ctx, master)
 	if err != nil {
 		return err
 	}
-	defer reactor.Close()
+	first.Close()
 	r.watch("master", master.Daemon, masterLimits)
 	runs, rounds := r.tally("runners run once"), r.scale(reactions)/load.ReactionRound
 	return r.measure(ctx, func(ctx context.Context, _ time.Time) {
+		reactor, err := load.OpenReactions(ctx, master)
+		if runs.Fault(err); err != nil {
+			return
+		}
+		defer reactor.Close()
 		runs.Fault(r.rounds(ctx, rounds, func(ctx context.Context, round int) error { return reactor.Round(ctx, round, runs) }))
 		runs.Fault(reactor.Quiet(ctx))
 	})
