@@ -92,9 +92,10 @@ func sealInto(buf []byte, key *crypt.Secret, nonce string, v any) (pack.Raw, err
 	return buf, nil
 }
 
-// unseal decrypts, and returns the packed value that follows the nonce.
-func unseal(key *crypt.Secret, nonce string, sealed []byte) (pack.Raw, error) {
-	plain, err := key.Open(sealed)
+// unseal decrypts with a key's Open or OpenInPlace, and returns the packed value
+// that follows the nonce.
+func unseal(open func([]byte) ([]byte, error), nonce string, sealed []byte) (pack.Raw, error) {
+	plain, err := open(sealed)
 	if err != nil {
 		return nil, err
 	}
@@ -106,7 +107,7 @@ func unseal(key *crypt.Secret, nonce string, sealed []byte) (pack.Raw, error) {
 }
 
 func unsealMap(key *crypt.Secret, sealed []byte) (*value.Map, error) {
-	packed, err := unseal(key, "", sealed)
+	packed, err := unseal(key.Open, "", sealed)
 	if err != nil {
 		return nil, err
 	}

@@ -72,7 +72,7 @@ func NewClient(cfg ClientConfig, conn Requester) (*Client, error) {
 func (c *Client) Call(ctx context.Context, cmd string, fields *value.Map) (any, error) {
 	return c.call(ctx, cmd, fields, func(s *session, nonce string, reply pack.Raw) (any, error) {
 		sealed, _ := reply.Bytes()
-		packed, err := unseal(s.own, nonce, sealed)
+		packed, err := unseal(s.own.Open, nonce, sealed)
 		if err != nil {
 			return nil, err
 		}

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/brine/brine/core/crypt"
-	"github.com/brine/brine/core/pool"
 	"github.com/brine/brine/core/scratch"
 	"github.com/brine/brine/framing/pack"
 	"github.com/brine/brine/framing/value"
@@ -80,7 +79,7 @@ func (s *Server) sealed(ctx context.Context, env envelope) (any, error) {
 		return seal(key, req.nonce, reply)
 	}
 	if env.version < 3 { // the shared key does not say whose share to charge
-		return pool.Do(ctx, route.Pool, work)
+		return s.shares.rooms.do(ctx, route.Pool, len(packed), work)
 	}
 	return s.shares.do(ctx, shareKey{env.id, route.Pool}, len(packed), work)
 }
@@ -90,7 +89,7 @@ func (s *Server) decrypt(env envelope) (*crypt.Secret, pack.Raw, error) {
 	sealed, _ := env.load.Bytes()
 	if env.version < 3 {
 		key := s.shared.Load().secret
-		packed, err := unseal(key, "", sealed)
+		packed, err := unseal(decrypter(key, sealed), "", sealed)
 		return key, packed, err
 	}
 	pub, err := s.accepted(env.id)
@@ -99,12 +98,20 @@ func (s *Server) decrypt(env envelope) (*crypt.Secret, pack.Raw, error) {
 	}
 	now := s.now()
 	key := s.sessionKey(env.id, pub, now)
-	packed, err := unseal(key, "", sealed)
+	packed, err := unseal(decrypter(key, sealed), "", sealed)
 	if errors.Is(err, crypt.ErrAuthentication) {
 		key = s.sessionKey(env.id, pub, now.Add(-s.sessionGrace()))
-		packed, err = unseal(key, "", sealed)
+		packed, err = unseal(decrypter(key, sealed), "", sealed)
 	}
 	return key, packed, err
+}
+
+// decrypter spares a large request a second copy while it waits for a worker.
+func decrypter(key *crypt.Secret, sealed []byte) func([]byte) ([]byte, error) {
+	if len(sealed) > largeLoad {
+		return key.OpenInPlace
+	}
+	return key.Open
 }
 
 func (s *Server) accepted(id string) (*crypt.PublicKey, error) {

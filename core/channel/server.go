@@ -92,7 +92,7 @@ func NewServer(cfg ServerConfig) (*Server, error) {
 }
 
 // Handle answers one packed request with a packed reply. from names the peer
-// in the log.
+// in the log. It may overwrite payload.
 func (s *Server) Handle(ctx context.Context, payload []byte, from string) []byte {
 	reply, err := s.dispatch(ctx, payload)
 	if err == nil {

@@ -14,6 +14,8 @@ const largeLoad = 64 << 10
 // shares keeps one minion from filling a pool: it gets half of the workers,
 // rounded up, and its other requests wait outside the queue.
 type shares struct {
+	rooms rooms
+
 	mu   sync.Mutex
 	open map[shareKey]*share // only while a request holds or awaits one
 }
@@ -44,7 +46,7 @@ func (s *shares) do(ctx context.Context, key shareKey, size int, fn func(context
 			return nil, ctx.Err()
 		}
 	}
-	return pool.Do(ctx, key.pool, fn)
+	return s.rooms.do(ctx, key.pool, size, fn)
 }
 
 func (s *shares) join(key shareKey) *share {

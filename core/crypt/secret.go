@@ -1,6 +1,7 @@
 package crypt
 
 import (
+	"bytes"
 	"crypto/aes"
 	"crypto/cipher"
 	"crypto/hkdf"
@@ -91,13 +92,17 @@ func (s *Secret) SealInPlace(buf []byte, start int) []byte {
 
 // Open reverses [Secret.Seal]. It decrypts nothing until the HMAC has verified,
 // and returns [ErrAuthentication] for anything that s did not seal.
-func (s *Secret) Open(sealed []byte) ([]byte, error) {
+func (s *Secret) Open(sealed []byte) ([]byte, error) { return s.OpenInPlace(bytes.Clone(sealed)) }
+
+// OpenInPlace is [Secret.Open] without a copy: the result overwrites sealed. What
+// fails the HMAC is left as it was.
+func (s *Secret) OpenInPlace(sealed []byte) ([]byte, error) {
 	end := len(sealed) - sha256.Size
 	if end < 2*aes.BlockSize || end%aes.BlockSize != 0 || !hmac.Equal(sealed[end:], s.appendMAC(nil, sealed[:end])) {
 		return nil, ErrAuthentication
 	}
-	plain := make([]byte, end-aes.BlockSize)
-	cipher.NewCBCDecrypter(s.block, sealed[:aes.BlockSize]).CryptBlocks(plain, sealed[aes.BlockSize:end])
+	plain := sealed[aes.BlockSize:end]
+	cipher.NewCBCDecrypter(s.block, sealed[:aes.BlockSize]).CryptBlocks(plain, plain)
 	pad := int(plain[len(plain)-1])
 	if pad == 0 || pad > aes.BlockSize {
 		return nil, ErrAuthentication

@@ -81,7 +81,7 @@ type ServerConfig struct {
 
 	// These apply to the request port only.
 	MaxRequestBytes int // with its framing; 64 MiB
-	MaxHeldBytes    int // by all requests above 4 KiB, until answered, and a quarter of what unread replies may hold; 256 MiB
+	MaxHeldBytes    int // by all requests above 4 KiB, at three times their size, until answered, and a quarter of what unread replies may hold; 256 MiB
 	MaxInFlight     int // requests being handled for one connection; 16
 }
 

@@ -21,6 +21,10 @@ const (
 
 	// lingerTime is how long a peer has to take its last reply at shutdown.
 	lingerTime = time.Second
+
+	// requestWeight is the memory that each byte of a request is charged. A handler
+	// makes copies, and the heap doubles between collections.
+	requestWeight = 3
 )
 
 // A Request is one message to the master's request port.
@@ -53,7 +57,7 @@ func ServeRequests(ctx context.Context, ln net.Listener, cfg ServerConfig, handl
 	}
 	s := &requestServer{
 		cfg: cfg, handle: handle, log: intake.NewLog(cfg.Log),
-		budget: intake.NewBudget(cfg.MaxHeldBytes, cfg.MaxRequestBytes),
+		budget: intake.NewBudget(cfg.MaxRequestBytes+(cfg.MaxHeldBytes-cfg.MaxRequestBytes)/requestWeight, cfg.MaxRequestBytes),
 		unread: backlog{limit: backlogFactor * cfg.MaxHeldBytes},
 	}
 	return intake.Accept(ctx, ln, cfg.MaxConnections, s.log, s.serve)

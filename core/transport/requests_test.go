@@ -169,6 +169,35 @@ func TestPeerThatReadsItsReplySlowlyCannotKeepTheBudget(t *testing.T) {
 	other.Wait()
 }
 
+func TestRequestsCountThreeTimesTheirSize(t *testing.T) {
+	s := plain(TCP)
+	// Beside the one that is set aside, 3.5 MiB is left for large requests.
+	s.server.MaxRequestBytes, s.server.MaxHeldBytes = 1<<20, 13<<20
+	var running atomic.Int64
+	release := make(chan struct{})
+	s.serve(t, func(context.Context, Request) []byte {
+		if running.Add(1) > 4 {
+			t.Error("a fifth request is held")
+		}
+		<-release
+		running.Add(-1)
+		return nil
+	})
+	var senders sync.WaitGroup
+	for i := range 12 {
+		conn := s.connect(t)
+		senders.Go(func() {
+			_, sent := conn.Write(s.request(packed(make([]byte, 1_000_000))))
+			if _, read := conn.Read(make([]byte, 1)); sent != nil || read != nil {
+				t.Error(sent, read)
+			}
+		})
+		eventually(t, "requests are held", func() bool { return running.Load() >= int64(min(i+1, 4)) })
+	}
+	close(release)
+	senders.Wait()
+}
+
 func TestUnreadRepliesAreBounded(t *testing.T) {
 	s := plain(TCP)
 	s.server.MaxRequestBytes, s.server.MaxHeldBytes = 1<<20, 16<<20

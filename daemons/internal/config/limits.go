@@ -9,7 +9,7 @@ type Limits struct {
 	IPCTotalWriteBuffer int           `salt:"ipc_total_write_buffer" default:"134217728" min:"1" doc:"Bytes queued for all subscribers of one publisher. Past it, the one furthest behind is disconnected. Unless set, it is at least ipc_write_buffer."`
 	IPCFraming          string        `salt:"ipc_framing" default:"bare" oneof:"bare prefixed" doc:"How events are framed for subscribers: bare as in Salt 3008, or prefixed with their length as in late 3006."`
 	MaxRequestSize      int           `salt:"max_request_size" default:"67108864" min:"1" doc:"Bytes in one request. A larger one is refused."`
-	RequestBufferSize   int           `salt:"request_buffer_size" default:"268435456" min:"1" doc:"Bytes of requests that the master holds before it pauses reading. Unless set, it is at least max_request_size."`
+	RequestBufferSize   int           `salt:"request_buffer_size" default:"268435456" min:"1" doc:"Bytes of memory that requests may take before the master pauses reading. Unless set, it is at least max_request_size."`
 	IOProgressTimeout   time.Duration `salt:"io_progress_timeout" default:"60" min:"0.001" doc:"Time for which a begun message or write may make no progress before its connection is closed."`
 	MaxConnections      int           `salt:"max_connections" default:"32768" min:"1" doc:"Open connections on one listening socket."`
 	MaxCommandOutput    int           `salt:"max_command_output" default:"33554432" min:"1" doc:"Bytes kept of one command's output."`
