@@ -17,6 +17,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/brine/brine/core/leakcheck"
 	"github.com/brine/brine/daemons/internal/hostfile"
@@ -232,6 +233,30 @@ func TestListingIsKeptUntilTheArchiveChanges(t *testing.T) {
 	h.Write(path, pack("tar", "f:b f:c"))
 	if got := first(); got != "b" {
 		t.Errorf("the changed archive lists %s", got)
+	}
+}
+
+func TestListingsLeastRecentlyUsedArePruned(t *testing.T) {
+	h, _ := host(t, "f:a")
+	use := func(m memory) {
+		f, err := os.Open(filepath.Join(h.Dir, "a.tar"))
+		must(t, err)
+		defer f.Close()
+		_, err = listOnce(t.Context(), h.Env, f, "tar", m, 0)
+		must(t, err)
+	}
+	sum, used, stale, fresh := memoryOf(h.Env, "sum", "a"), memoryOf(h.Env, "list", "a"), memoryOf(h.Env, "list", "b"), memoryOf(h.Env, "list", "c")
+	for i, m := range []memory{sum, used, stale} {
+		use(m)
+		must(t, os.Truncate(string(m), maxListingBytes/2))
+		must(t, os.Chtimes(string(m), time.Time{}, time.Unix(int64(i+1), 0)))
+	}
+	use(used)
+	use(fresh)
+	for m, kept := range map[memory]bool{sum: true, used: true, stale: false, fresh: true} {
+		if _, err := os.Stat(string(m)); (err == nil) != kept {
+			t.Errorf("%s should be kept: %v, but: %v", m, kept, err)
+		}
 	}
 }
 

@@ -4,10 +4,13 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/gob"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -49,6 +52,32 @@ type knownListing struct {
 	Entries  listing
 }
 
+// maxListingBytes bounds the listings kept. The least recently used go first.
+const maxListingBytes = 16 << 20
+
+// prune removes the listings beside m that do not fit in limit. Hashes stay: they
+// are a few bytes each, and a state would extract again without its own.
+func (m memory) prune(limit int64) error {
+	dir := filepath.Dir(string(m))
+	entries, err := os.ReadDir(dir)
+	var others []fs.FileInfo
+	for _, entry := range entries {
+		// Another run may have removed it.
+		if info, err := entry.Info(); err == nil && filepath.Ext(entry.Name()) == filepath.Ext(string(m)) {
+			others = append(others, info)
+		}
+	}
+	slices.SortFunc(others, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
+	for _, info := range others {
+		const block = 4 << 10 // the least that a file takes
+		path := filepath.Join(dir, info.Name())
+		if limit -= max(info.Size(), block); limit < 0 && path != string(m) {
+			err = errors.Join(err, os.RemoveAll(path))
+		}
+	}
+	return err
+}
+
 // listOnce is list that remembers, so that a run with nothing to do decompresses
 // nothing. An archive that changed within minAge is not remembered.
 func listOnce(ctx context.Context, env *modules.Env, f *os.File, format string, m memory, minAge time.Duration) (listing, error) {
@@ -59,6 +88,7 @@ func listOnce(ctx context.Context, env *modules.Env, f *os.File, format string, 
 	var known knownListing
 	identity := fmt.Sprint(format, st.Dev, st.Ino, st.Size, st.Mtim, st.Ctim)
 	if m.recall(&known) && known.Identity == identity {
+		_ = os.Chtimes(string(m), time.Time{}, time.Now()) // at worst it is pruned early
 		return known.Entries, nil
 	}
 	isSettled := time.Since(time.Unix(st.Ctim.Unix())) >= minAge
@@ -67,6 +97,8 @@ func listOnce(ctx context.Context, env *modules.Env, f *os.File, format string, 
 		known.Identity, known.Entries = identity, entries
 		if err := m.keep(ctx, known); err != nil {
 			env.Log.Warn("An archive's listing was not kept", "error", err)
+		} else if err := m.prune(maxListingBytes); err != nil {
+			env.Log.Warn("Old listings of archives were not removed", "error", err)
 		}
 	}
 	return entries, err
