@@ -10,8 +10,6 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/brine/brine/daemons/internal/pyre"
 	"github.com/brine/brine/framing/value"
 )
@@ -79,14 +77,15 @@ type diskWatch struct {
 	matched [][]string // for each limit
 }
 
-func (w *diskWatch) look(context.Context, *beacon) (found []finding, err error) {
+func (w *diskWatch) look(ctx context.Context, _ *beacon) (found []finding, err error) {
 	mounts, err := mountPoints()
 	if err == nil && !slices.Equal(mounts, w.mounts) {
 		err = w.match(mounts)
 	}
 	for i, matched := range w.matched {
 		for _, mount := range matched {
-			if used, ok := diskUsage(mount); ok && used >= w.limits[i].percent {
+			used, ok, hung := disks.usage(ctx, mount)
+			if err = errors.Join(err, hung); ok && used >= w.limits[i].percent {
 				found = append(found, finding{data: value.NewMap("diskusage", used, "mount", mount)})
 			}
 		}
@@ -105,15 +104,6 @@ func (w *diskWatch) match(mounts []string) (errs error) {
 		}
 	}
 	return errs
-}
-
-// diskUsage counts as df does, without the blocks that are kept for root. It
-// fails for a mount that is closed even to root, such as a user's FUSE.
-func diskUsage(mount string) (float64, bool) {
-	var fs unix.Statfs_t
-	err := unix.Statfs(mount, &fs)
-	used := float64(fs.Blocks - fs.Bfree)
-	return percent(used, used+float64(fs.Bavail)), err == nil
 }
 
 func mountPoints() (mounts []string, err error) {
