@@ -44,7 +44,7 @@ func runLogins(ctx context.Context, r *rig) error {
 	if err := errors.Join(s.master.Stop(ctx), s.master.Configure(fleet.Config{"loop_interval": sweepDelay})); err != nil {
 		return err
 	}
-	count := r.fewerIfPython(r.masterImpl, "tokens", min(max(r.scale(storedTokens), fewestTokens), storedTokens), pythonTokens)
+	count := r.fewerIfPython(r.masterImpl, "tokens", min(max(r.scale(storedTokens), fewestTokens), storedTokens), max(r.scale(pythonTokens), 1000))
 	tokens, err := load.PlantTokens(ctx, s.master, count)
 	if err != nil {
 		return err

@@ -22,6 +22,7 @@ const (
 	// doubles between collections. Many are held to the default request_buffer_size.
 	returnCopies  = 8
 	requestBuffer = 256 << 20
+	busBacklog    = 32 << 20 // ipc_write_buffer, for what salt has yet to read
 )
 
 var falseNoReturn = scenario{
@@ -99,7 +100,7 @@ func runNoReturn(ctx context.Context, r *rig) error {
 	}
 	fmt.Fprintf(r.out, "  %d minions run a state of %v.\n", len(minions), wait)
 	victim, survivors := minions[0], minions[1:]
-	r.watch("master", master.Daemon, verdict.Limits{Peak: min(20*verdict.MB+int64(len(minions))*returnCopies*returnSize, requestBuffer), Files: storeFiles})
+	r.watch("master", master.Daemon, verdict.Limits{Peak: min(20*verdict.MB+int64(len(minions))*returnCopies*returnSize, requestBuffer+busBacklog), Files: storeFiles})
 	r.watch(survivors[0].ID, survivors[0].Daemon, verdict.Limits{Peak: minionLimits.Peak})
 	results, missing := r.tally("results of states run once"), r.tally("killed minions reported missing")
 	return r.measure(ctx, func(ctx context.Context, _ time.Time) {

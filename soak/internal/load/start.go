@@ -46,7 +46,10 @@ func Join(ctx context.Context, m *fleet.Master, minions ...*fleet.Minion) error 
 		if err := n.Start(); err != nil {
 			return err
 		}
-		started = append(started, StartTag(n))
+		// Python's can take longer to start than a desk waits, so it is only pinged.
+		if !n.Impl().IsPython() {
+			started = append(started, StartTag(n))
+		}
 	}
 	// A ping that came before them would be missed, and waited for.
 	if _, err := desk.Await(ctx, started...); err != nil {
