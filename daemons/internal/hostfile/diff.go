@@ -3,76 +3,82 @@ package hostfile
 import (
 	"fmt"
 	"strings"
+)
 
-	"github.com/pmezard/go-difflib/difflib"
+const (
+	diffContext = 3
+	// maxDiffWork bounds the steps of matching, which cannot be cancelled.
+	maxDiffWork = 100_000_000
 )
 
 // Diff returns what Python's difflib.unified_diff gives, joined. The names of
 // the files may be empty. If finding the changes could take too long, it gives
 // one hunk from the first of them to the last.
 func Diff(before, after []string, fromFile, toFile string) string {
-	var hunks string
-	if diffWork(before, after) > maxDiffWork {
-		hunks = oneHunk(before, after)
-	} else {
-		hunks, _ = difflib.GetUnifiedDiffString(difflib.UnifiedDiff{A: before, B: after, Context: diffContext}) // it writes to memory
+	m := newMatcher(before, after)
+	find := m.blocks
+	if m.work() > maxDiffWork {
+		find = m.ends
 	}
-	if hunks == "" {
+	changes := between(append(find(), block{len(before), len(after), 0}))
+	if len(changes) == 0 {
 		return ""
 	}
-	return "--- " + fromFile + "\n+++ " + toFile + "\n" + hunks
+	var out strings.Builder
+	fmt.Fprintf(&out, "--- %s\n+++ %s\n", fromFile, toFile)
+	for len(changes) > 0 {
+		n := 1
+		for n < len(changes) && changes[n].a-changes[n-1].aEnd <= 2*diffContext {
+			n++
+		}
+		writeHunk(&out, before, after, changes[:n])
+		changes = changes[n:]
+	}
+	return out.String()
 }
 
-const (
-	diffContext = 3
-	// maxDiffWork bounds the steps of difflib, which cannot be cancelled.
-	maxDiffWork = 100_000_000
-)
+// A change replaces before[a:aEnd] with after[b:bEnd].
+type change struct{ a, aEnd, b, bEnd int }
 
-// diffWork estimates difflib's steps. For each place that differs it may go
-// through all pairs of equal lines, but for the lines that are most common.
-func diffWork(before, after []string) float64 {
-	counts, neighbours := map[string]int{}, map[[2]string]int{}
-	for i, line := range after {
-		counts[line]++
-		neighbours[[2]string{after[max(i-1, 0)], line}]++
-	}
-	pairs, places := len(before), 1
-	for i, line := range before {
-		if n := counts[line]; len(after) < 200 || n <= len(after)/100+1 {
-			pairs += n
+func between(blocks []block) []change {
+	var changes []change
+	a, b := 0, 0
+	for _, same := range blocks {
+		if a < same.a || b < same.b {
+			changes = append(changes, change{a, same.a, b, same.b})
 		}
-		key := [2]string{before[max(i-1, 0)], line}
-		if neighbours[key]--; neighbours[key] < 0 {
-			places++
-		}
+		a, b = same.a+same.size, same.b+same.size
 	}
-	return float64(pairs) * float64(places)
+	return changes
 }
 
-func oneHunk(before, after []string) string {
-	head, tail, shorter := 0, 0, min(len(before), len(after))
-	for head < shorter && before[head] == after[head] {
-		head++
-	}
-	for head+tail < shorter && before[len(before)-1-tail] == after[len(after)-1-tail] {
-		tail++
-	}
-	if head == len(before) && head == len(after) {
-		return ""
-	}
-	start, trailing := max(head-diffContext, 0), min(tail, diffContext)
-	endBefore, endAfter := len(before)-tail, len(after)-tail
-	var b strings.Builder
-	fmt.Fprintf(&b, "@@ -%d,%d +%d,%d @@\n", start+1, endBefore+trailing-start, start+1, endAfter+trailing-start)
-	mark := func(sign string, lines []string) {
+func writeHunk(out *strings.Builder, before, after []string, changes []change) {
+	first, last := changes[0], changes[len(changes)-1]
+	above, below := min(first.a, diffContext), min(len(before)-last.aEnd, diffContext)
+	fmt.Fprintf(out, "@@ -%s +%s @@\n", lineRange(first.a-above, last.aEnd+below), lineRange(first.b-above, last.bEnd+below))
+	mark := func(sign byte, lines []string) {
 		for _, line := range lines {
-			b.WriteString(sign + line)
+			out.WriteByte(sign)
+			out.WriteString(line)
 		}
 	}
-	mark(" ", before[start:head])
-	mark("-", before[head:endBefore])
-	mark("+", after[head:endAfter])
-	mark(" ", before[endBefore:endBefore+trailing])
-	return b.String()
+	at := first.a - above
+	for _, c := range changes {
+		mark(' ', before[at:c.a])
+		mark('-', before[c.a:c.aEnd])
+		mark('+', after[c.b:c.bEnd])
+		at = c.aEnd
+	}
+	mark(' ', before[at:at+below])
+}
+
+// lineRange numbers lines from 1, and names an empty range by the line above it.
+func lineRange(start, end int) string {
+	switch end - start {
+	case 0:
+		return fmt.Sprintf("%d,0", start)
+	case 1:
+		return fmt.Sprint(end)
+	}
+	return fmt.Sprintf("%d,%d", start+1, end-start)
 }

@@ -7,7 +7,12 @@ import (
 )
 
 // Lines splits text after each newline.
-func Lines(text string) []string { return slices.Collect(strings.Lines(text)) }
+func Lines(text string) []string {
+	if text == "" {
+		return nil
+	}
+	return slices.AppendSeq(make([]string, 0, strings.Count(text, "\n")+1), strings.Lines(text))
+}
 
 // PrintableLines is Lines that reads a line that is not UTF-8 as Latin-1.
 func PrintableLines(text string) []string {
