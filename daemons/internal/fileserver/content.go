@@ -2,6 +2,7 @@ package fileserver
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"context"
 	"crypto/md5"
@@ -84,9 +85,18 @@ func (s *Server) fileHashAndStat(ctx context.Context, load *value.Map) (any, err
 	return value.NewList(sum, f.statValue()), err
 }
 
+// A knownHash is kept under a blob's id or a file's path, so that a file that
+// keeps changing takes one entry.
+type knownHash struct {
+	stamp stamp
+	sum   string
+}
+
 func (s *Server) hash(ctx context.Context, f *File) (*value.Map, error) {
-	sum, ok := s.hashes.Get(f.content)
-	if !ok {
+	key := cmp.Or(f.content.blob, f.Path)
+	known, ok := s.hashes.Get(key)
+	sum := known.sum
+	if !ok || known.stamp != f.content.stamp {
 		in, err := f.open(ctx)
 		if err != nil {
 			return nil, err
@@ -99,7 +109,7 @@ func (s *Server) hash(ctx context.Context, f *File) (*value.Map, error) {
 		sum = hex.EncodeToString(h.Sum(nil))
 		// What was read may not be what was found, if the file changed in between.
 		if info, err := in.Stat(); f.content.blob != "" || err == nil && stampOf(info) == f.content.stamp {
-			s.hashes.Put(contentID{f.content.stamp, strings.Clone(f.content.blob)}, sum, 1)
+			s.hashes.Put(strings.Clone(key), knownHash{f.content.stamp, sum}, len(key))
 		}
 	}
 	return value.NewMap("hash_type", s.common.HashType, "hsum", sum), nil

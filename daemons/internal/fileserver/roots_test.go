@@ -62,6 +62,9 @@ func TestEditsAreServedAtOnce(t *testing.T) {
 	}
 	s.settle()
 	wantHash("one")
+	s.write("a/d/e/f", "two")
+	s.settle()
+	wantHash("two")
 	if n, _ := s.hashes.Size(); n != 1 {
 		t.Errorf("%d hashes are cached", n)
 	}

@@ -15,7 +15,10 @@ import (
 	"github.com/brine/brine/framing/value"
 )
 
-const maxHashes = 65536
+const (
+	maxHashes       = 65536
+	maxHashKeyBytes = 8 << 20
+)
 
 // Server puts the backends of fileserver_backend together. It has no goroutine
 // and nothing to close, and is safe for concurrent use.
@@ -28,7 +31,7 @@ type Server struct {
 	common   *config.Common
 	log      *slog.Logger
 	backends []namedBackend
-	hashes   *lru.Cache[contentID, string]
+	hashes   *lru.Cache[string, knownHash]
 }
 
 type namedBackend struct {
@@ -39,7 +42,7 @@ type namedBackend struct {
 // New checks the settings and returns their server, without fetching anything.
 // Git remotes are mirrored in a folder under stateDir.
 func New(common *config.Common, cfg *config.FileServer, stateDir string, log *slog.Logger) (s *Server, err error) {
-	s = &Server{cfg: cfg, common: common, log: log, hashes: lru.New[contentID, string](maxHashes, maxHashes)}
+	s = &Server{cfg: cfg, common: common, log: log, hashes: lru.New[string, knownHash](maxHashes, maxHashKeyBytes)}
 	for _, name := range cfg.FileserverBackend {
 		switch {
 		case name == "roots" && s.Roots == nil:
