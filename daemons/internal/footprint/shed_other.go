@@ -1,0 +1,6 @@
+//go:build !linux || !cgo
+
+package footprint
+
+// Shed does nothing on this system.
+func Shed() error { return nil }
