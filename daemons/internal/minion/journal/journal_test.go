@@ -168,8 +168,8 @@ func TestTheLatestJIDsAreRememberedAcrossRestarts(t *testing.T) {
 			t.Fatalf("%d is forgotten", i)
 		}
 	}
-	if j.Seen("5") || len(j.known) != Remembered {
-		t.Errorf("more than the latest are kept: %d", len(j.known))
+	if j.Seen("5") {
+		t.Error("more than the latest are kept")
 	}
 	j.Close()
 

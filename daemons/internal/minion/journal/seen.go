@@ -8,6 +8,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"slices"
 	"sync"
 	"syscall"
 )
@@ -40,11 +41,10 @@ type seen struct {
 	mu     sync.Mutex
 	file   *os.File // nil if there is none
 	serial uint64
-	ring   [Remembered]digest
-	known  map[digest]struct{}
+	ring   [Remembered]digest // small enough to search whole
 }
 
-func newSeen(log *slog.Logger) *seen { return &seen{log: log, known: map[digest]struct{}{}} }
+func newSeen(log *slog.Logger) *seen { return &seen{log: log} }
 
 func (s *seen) open(path string) error {
 	f, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
@@ -77,7 +77,6 @@ func (s *seen) load(slots []byte) {
 		slot := slots[i*slotSize:][:slotSize]
 		if serial := binary.BigEndian.Uint64(slot); serial > 0 && serial%Remembered == uint64(i) {
 			s.serial, s.ring[i] = max(s.serial, serial), digest(slot[8:])
-			s.known[s.ring[i]] = struct{}{}
 		}
 	}
 }
@@ -87,13 +86,12 @@ func (s *seen) Seen(jid string) bool {
 	d := digestOf(jid)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if _, ok := s.known[d]; ok {
+	if slices.Contains(s.ring[:], d) {
 		return true
 	}
 	s.serial++
 	i := s.serial % Remembered
-	delete(s.known, s.ring[i])
-	s.ring[i], s.known[d] = d, struct{}{}
+	s.ring[i] = d
 	if s.file != nil {
 		if _, err := s.file.WriteAt(append(binary.BigEndian.AppendUint64(nil, s.serial), d[:]...), int64(slotSize*(1+i))); err != nil {
 			s.log.Error("Cannot note on disk that a job has come", "jid", jid, "error", err)
