@@ -88,15 +88,15 @@ func (s *Server) fileHashAndStat(ctx context.Context, load *value.Map) (any, err
 // A knownHash is kept under a blob's id or a file's path, so that a file that
 // keeps changing takes one entry.
 type knownHash struct {
-	stamp stamp
-	sum   string
+	of  contentID
+	sum string
 }
 
 func (s *Server) hash(ctx context.Context, f *File) (*value.Map, error) {
 	key := cmp.Or(f.content.blob, f.Path)
 	known, ok := s.hashes.Get(key)
 	sum := known.sum
-	if !ok || known.stamp != f.content.stamp {
+	if !ok || known.of != f.content {
 		in, err := f.open(ctx)
 		if err != nil {
 			return nil, err
@@ -109,7 +109,7 @@ func (s *Server) hash(ctx context.Context, f *File) (*value.Map, error) {
 		sum = hex.EncodeToString(h.Sum(nil))
 		// What was read may not be what was found, if the file changed in between.
 		if info, err := in.Stat(); f.content.blob != "" || err == nil && stampOf(info) == f.content.stamp {
-			s.hashes.Put(strings.Clone(key), knownHash{f.content.stamp, sum}, len(key))
+			s.hashes.Put(strings.Clone(key), knownHash{contentID{f.content.stamp, strings.Clone(f.content.blob)}, sum}, len(key))
 		}
 	}
 	return value.NewMap("hash_type", s.common.HashType, "hsum", sum), nil
