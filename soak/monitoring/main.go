@@ -16,6 +16,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -107,16 +108,19 @@ func check(ctx context.Context, p *prometheus, ended <-chan struct{}) error {
 	for _, a := range alerts {
 		queries = append(queries, a.queries()...)
 	}
+	inSelectors := len(queries) - inDashboard - len(alerts)
 	for {
-		// A round in which all succeed has evaluated each alert on real series.
 		var faults []error
-		for _, q := range queries {
-			if err := p.answer(ctx, q); err != nil {
+		queries = slices.DeleteFunc(queries, func(q query) bool {
+			err := p.answer(ctx, q)
+			if err != nil {
 				faults = append(faults, fmt.Errorf("%s: %s: %w", q.source, q.expr, err))
 			}
-		}
+			// An alert is asked until the last round, in which it has real series to work on.
+			return err == nil && !q.mayBeEmpty
+		})
 		if faults == nil {
-			fmt.Printf("ok: %d queries of the dashboard, and %d alerts with %d selectors\n", inDashboard, len(alerts), len(queries)-inDashboard-len(alerts))
+			fmt.Printf("ok: %d queries of the dashboard, and %d alerts with %d selectors\n", inDashboard, len(alerts), inSelectors)
 			return nil
 		}
 		if !p.process.Running() {

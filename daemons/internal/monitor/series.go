@@ -85,6 +85,7 @@ func (m *Monitor) Requests() func(route string, status int) {
 	}
 	answers := prometheus.NewCounterVec(prometheus.CounterOpts{Name: "brine_api_requests_total", Help: "Requests answered."}, []string{"route", "status"})
 	m.registry.MustRegister(answers)
+	answers.WithLabelValues("other", "503") // so that the rate of errors is 0, not absent
 	return func(route string, status int) {
 		answers.WithLabelValues(cmp.Or(route, "other"), strconv.Itoa(status)).Inc()
 	}
