@@ -83,8 +83,8 @@ type Stats struct {
 // Drops counts dropped subscribers by reason.
 type Drops struct{ Slow, Evicted, Stalled uint64 }
 
-// Publisher delivers frames to its subscribers. It starts no goroutine, and is
-// safe for concurrent use.
+// Publisher delivers frames to its subscribers. It starts no goroutine except
+// for [Subscriber.Feed], and is safe for concurrent use.
 type Publisher struct {
 	cfg     Config
 	drained chan struct{} // closed once the publisher is closed and has no subscriber
@@ -92,6 +92,7 @@ type Publisher struct {
 	mu        sync.Mutex // also guards every subscriber's queue
 	subs      []*Subscriber
 	ended     []*Subscriber // to be cut once mu is released
+	roused    []*Subscriber // to be flushed then
 	joined    uint64
 	total     int
 	published uint64
@@ -256,11 +257,12 @@ func (d *Drops) counter(reason error) *uint64 {
 }
 
 // unlock releases mu, then runs the callbacks of the subscribers that ended
-// while it was held. Their err and conn no longer change.
+// while it was held, whose err and conn no longer change, and flushes the roused.
 func (p *Publisher) unlock() {
-	ended := p.ended
-	p.ended = nil
+	ended, roused := p.ended, p.roused
+	p.ended, p.roused = nil, nil
 	p.mu.Unlock()
+	defer flushAll(roused)
 	for _, s := range ended {
 		if s.conn != nil {
 			// This fails only on a closed connection, which blocks no writer.

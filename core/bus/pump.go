@@ -41,22 +41,26 @@ func (s *Subscriber) Pump(ctx context.Context, conn net.Conn) error {
 		}
 	}()
 
-	write := s.writeRecords
-	if _, bare := conn.(syscall.Conn); bare {
-		write = s.writeVector
-	}
 	for {
 		batch, err := s.Next(ctx)
 		if err == nil {
-			err = write(conn, batch)
-		}
-		if errors.Is(err, os.ErrDeadlineExceeded) {
-			err = ErrStalled
+			err = s.write(conn, batch)
 		}
 		if err != nil {
 			return s.finish(err)
 		}
 	}
+}
+
+func (s *Subscriber) write(conn net.Conn, batch net.Buffers) error {
+	write := s.writeRecords
+	if _, bare := conn.(syscall.Conn); bare {
+		write = s.writeVector
+	}
+	if err := write(conn, batch); !errors.Is(err, os.ErrDeadlineExceeded) {
+		return err
+	}
+	return ErrStalled
 }
 
 // attach lets the end of the subscription interrupt a write to conn.

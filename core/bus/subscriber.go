@@ -38,7 +38,7 @@ func (p *Publisher) share(frame []byte) (*shared, error) {
 }
 
 // Subscriber is one place in a publisher's stream. One goroutine consumes it,
-// through either Pump or Next; any may call its other methods.
+// through one of Pump, Feed and Next; any may call its other methods.
 type Subscriber struct {
 	pub    *Publisher
 	name   string
@@ -53,6 +53,7 @@ type Subscriber struct {
 	inFlight int       // how many at the head of queue the consumer has
 	pending  int       // the cost of all of queue
 	conn     net.Conn  // what Pump writes to
+	feed     *feed     // set by Feed
 	err      error     // why it ended
 	dropped  bool      // whether err is one of the reasons for a drop
 }
@@ -119,12 +120,18 @@ func (s *Subscriber) finish(reason error) error {
 func (s *Subscriber) take() ([][]byte, error) {
 	s.pub.mu.Lock()
 	defer s.pub.unlock()
+	batch := s.batch()
+	return batch, s.err
+}
+
+// batch is take for a caller that holds pub.mu.
+func (s *Subscriber) batch() [][]byte {
 	s.release(s.inFlight)
 	if len(s.queue) == 0 {
 		if s.pub.closed {
 			s.end(ErrClosed)
 		}
-		return nil, s.err
+		return nil
 	}
 	n, size := 1, len(s.queue[0].wire)
 	for ; n < min(len(s.queue), batchFrames); n++ {
@@ -137,7 +144,7 @@ func (s *Subscriber) take() ([][]byte, error) {
 		batch[i] = s.queue[i].wire
 	}
 	s.inFlight = n
-	return batch, nil
+	return batch
 }
 
 // offer queues f or drops the subscriber. The caller holds pub.mu, and calls
@@ -202,6 +209,10 @@ func (s *Subscriber) end(reason error) {
 }
 
 func (s *Subscriber) signal() {
+	if s.feed != nil {
+		s.rouse()
+		return
+	}
 	select {
 	case s.wake <- struct{}{}:
 	default:

@@ -64,6 +64,10 @@ func (l *Liveness) setDefaults() {
 	l.HeartbeatInterval = max(min(l.HeartbeatInterval, l.HeartbeatTimeout/2), time.Millisecond)
 }
 
+// lateBeat is the silence after which a peer that sends pings of its own gets
+// one. At HeartbeatInterval the two would cross, and double the traffic.
+func (l *Liveness) lateBeat() time.Duration { return max(l.HeartbeatInterval, l.HeartbeatTimeout/2) }
+
 // deadAfter is how long the kernel waits for a peer that acknowledges nothing.
 func (l *Liveness) deadAfter() time.Duration {
 	return l.KeepAliveIdle + time.Duration(l.KeepAliveCount)*l.KeepAliveInterval

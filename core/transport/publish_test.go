@@ -173,6 +173,25 @@ func TestSilentZeroMQPeerIsPingedThenDropped(t *testing.T) {
 	}
 }
 
+func TestSilentTCPSubscriberIsDroppedOnlyIfItSentHeartbeats(t *testing.T) {
+	s := plain(TCP)
+	s.server.HeartbeatInterval, s.server.HeartbeatTimeout = 20*time.Millisecond, time.Second
+	p, _ := s.publisher(t, PublishConfig{})
+	answering := s.subscribe(t, p, "answering") // its own pings are ten seconds apart
+	python, silent := s.connect(t), s.connect(t)
+	_, err := python.Write(ipc.Append(nil, ipc.Bare, ipc.Frame{Body: packed("python")}))
+	check(t, err)
+	eventually(t, "the server has all three", func() bool { return len(p.Peers()) == 3 })
+	_, err = silent.Write(heartbeatFrame())
+	check(t, err)
+	wantDropped(t, silent)
+	check(t, p.Publish(packed(1), nil))
+	wantPublishes(t, answering, 1)
+	if f, err := ipc.NewReader(python, ipc.Options{}).Next(); err != nil || string(f.Head) == heartbeatHead {
+		t.Errorf("a subscriber without heartbeats got %q, %v", f, err)
+	}
+}
+
 // A valve counts writes, and once shut swallows them.
 type valve struct {
 	net.Listener

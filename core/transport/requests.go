@@ -144,7 +144,7 @@ func (c *requestConn) readZMTP(ctx context.Context) error {
 			}
 			err = c.start(ctx, m.Parts[last], func(size int) []byte { return zmtp.AppendHeader(envelope, size, false) })
 		} else if pong := m.Pong(); pong != nil {
-			err = c.send(pong, nil)
+			c.src.Interval, err = c.cfg.lateBeat(), c.send(pong, nil)
 		}
 		if err != nil {
 			return err

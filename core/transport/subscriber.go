@@ -26,7 +26,7 @@ const (
 var errUnidentified = errors.New("the subscriber did not prove its id")
 
 // A subscriber is one peer of the publish port. Its own goroutine reads, and
-// starts and joins one that writes.
+// waits for the bus's writes to end.
 type subscriber struct {
 	remote net.Addr
 	queue  *bus.Subscriber
@@ -58,16 +58,13 @@ func (s *PublishServer) serve(ctx context.Context, raw net.Conn) error {
 	} else if err != nil {
 		return err
 	}
-	var writer sync.WaitGroup
-	var writeErr error
-	writer.Go(func() { writeErr = p.queue.Pump(ctx, conn) })
+	wait := p.queue.Feed(conn)
 	err = read()
 	s.leave(p)
-	writer.Wait()
-	if errors.Is(writeErr, bus.ErrClosed) {
-		return err
+	if writeErr := wait(); !errors.Is(writeErr, bus.ErrClosed) {
+		return writeErr
 	}
-	return writeErr
+	return err
 }
 
 // join adds p to the bus. A ZeroMQ peer gets our READY only now, so it misses
@@ -109,12 +106,15 @@ func (s *PublishServer) send(p *subscriber, frame []byte) error {
 func (s *PublishServer) readTCP(p *subscriber, src *intake.Source) error {
 	r := ipc.NewReader(src, ipc.Options{MaxBytes: maxHelloBytes})
 	src.Begun = r.Begun
+	src.Interval, src.Timeout = s.cfg.lateBeat(), s.cfg.HeartbeatTimeout
+	beat := func() error { return s.send(p, heartbeatFrame()) }
 	for {
 		f, err := r.Next()
 		switch {
 		case err != nil:
 		case string(f.Head) == heartbeatHead:
-			err = s.send(p, heartbeatFrame())
+			src.Ping = beat // a peer that sends heartbeats also answers them
+			err = beat()
 		case s.cfg.Identify != nil && p.peer().ID == "":
 			err = s.identify(p, f.Body)
 		}
@@ -153,7 +153,7 @@ func (s *PublishServer) readZMTP(p *subscriber, src *intake.Source, r *zmtp.Read
 		if topic, add, ok := m.Subscription(); ok {
 			err = p.subscribe(string(topic), add)
 		} else if pong := m.Pong(); pong != nil {
-			err = s.send(p, pong)
+			src.Interval, err = s.cfg.lateBeat(), s.send(p, pong)
 		}
 		if err != nil {
 			return err

@@ -124,18 +124,28 @@ func (l *tcpLink) ping(ctx context.Context) error {
 }
 
 // run expects heartbeats only of a master that has answered the first one. Any
-// other is left to TCP keepalive.
+// other is left to TCP keepalive. A heartbeat that is no echo is the master's
+// own, and is answered.
 func (l *tcpLink) run(ctx context.Context, deliver func([]byte) error) error {
 	r, src := l.reader(ctx)
 	defer src.Close()
 	src.Interval, src.Timeout = l.cfg.HeartbeatInterval, l.cfg.HeartbeatTimeout
+	unechoed := 1 // dialTCPFeed sent it
+	ping := func() error {
+		unechoed++
+		return l.ping(ctx)
+	}
 	for {
 		f, err := r.Next()
 		if err != nil {
 			return explain(err)
 		}
 		if string(f.Head) == heartbeatHead {
-			src.Ping = func() error { return l.ping(ctx) }
+			if src.Ping = ping; unechoed > 0 {
+				unechoed--
+			} else if err := ping(); err != nil {
+				return err
+			}
 			continue
 		}
 		// 3006 sends the envelope itself, and 3008 sends it packed into bytes.
