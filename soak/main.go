@@ -23,10 +23,12 @@ import (
 	"time"
 
 	"github.com/brine/brine/soak/internal/result"
+	"github.com/brine/brine/soak/internal/sim"
 	"github.com/brine/brine/soak/internal/verdict"
 )
 
 func main() {
+	sim.Main()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	var err error
 	if len(os.Args) > 1 && os.Args[1] == silentResolverMode {

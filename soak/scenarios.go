@@ -20,5 +20,9 @@ var scenarios = []scenario{
 	falseNoReturn,
 	lostResult,
 	masterMoves,
+	offlineMinions,
+	frozenMinions,
+	jobCache,
+	signInStorm,
 	slowCLI,
 }

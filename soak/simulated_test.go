@@ -1,0 +1,41 @@
+package main
+
+import (
+	"testing"
+	"time"
+
+	"github.com/brine/brine/conformance/fleet"
+	"github.com/brine/brine/soak/internal/sim"
+	"github.com/brine/brine/soak/internal/verdict"
+)
+
+func TestAStormOfRepeatedOrMissingSignInsFails(t *testing.T) {
+	before := map[string]sim.Counts{"a": {SignIns: 1}, "b": {SignIns: 3}}
+	for after, passes := range map[[2]int]bool{{2, 4}: true, {3, 5}: false, {1, 5}: false} {
+		if err := checkSignIns(before, map[string]sim.Counts{"a": {SignIns: after[0]}, "b": {SignIns: after[1]}}); (err == nil) != passes {
+			t.Errorf("%v gave %v", after, err)
+		}
+	}
+}
+
+func TestJobsThatWaitForAFrozenMinionFail(t *testing.T) {
+	const quick, slow = 10 * time.Millisecond, time.Second
+	if err := checkNoSlower([]time.Duration{quick}, []time.Duration{slow, quick, quick, slow, quick, quick}); err != nil {
+		t.Error(err)
+	}
+	if checkNoSlower([]time.Duration{quick}, []time.Duration{quick, quick, slow, slow}) == nil {
+		t.Error("jobs that became slow passed")
+	}
+}
+
+func TestACacheThatKeepsEverythingFails(t *testing.T) {
+	for sizes, passes := range map[[4]int64]bool{{10, 30, 20, 32}: true, {25, 50, 75, 100}: false, {}: false} {
+		var samples []verdict.Sample
+		for _, size := range sizes {
+			samples = append(samples, verdict.Sample{Usage: fleet.Usage{CacheBytes: size}})
+		}
+		if err := checkLevel(samples, 100); (err == nil) != passes {
+			t.Errorf("%v gave %v", sizes, err)
+		}
+	}
+}
