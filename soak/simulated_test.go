@@ -11,9 +11,12 @@ import (
 
 func TestAStormOfRepeatedOrMissingSignInsFails(t *testing.T) {
 	before := map[string]sim.Counts{"a": {SignIns: 1}, "b": {SignIns: 3}}
-	for after, passes := range map[[2]int]bool{{2, 4}: true, {3, 5}: false, {1, 5}: false} {
-		if err := checkSignIns(before, map[string]sim.Counts{"a": {SignIns: after[0]}, "b": {SignIns: after[1]}}); (err == nil) != passes {
-			t.Errorf("%v gave %v", after, err)
+	for a, passes := range map[sim.Counts]bool{
+		{SignIns: 2}: true, {SignIns: 4, GivenUp: 2}: true,
+		{SignIns: 1}: false, {SignIns: 3}: false, {SignIns: 2, GivenUp: 1}: false, {SignIns: 10, GivenUp: 8}: false,
+	} {
+		if err := checkSignIns(before, map[string]sim.Counts{"a": a, "b": {SignIns: 4}}); (err == nil) != passes {
+			t.Errorf("%+v gave %v", a, err)
 		}
 	}
 }

@@ -18,8 +18,11 @@ const (
 	stormMinions = 3000
 	// mostStormMinions have their two connections each within 20,000 descriptors.
 	mostStormMinions = 9000
-	// stormSignIns is how many sign-ins a storm may take for each minion.
+	// stormSignIns is how many sign-ins the master may answer for each minion, and
+	// stormTries how many may be sent: a minion that has waited 5 s asks again, and
+	// then after 10, 20 and 40 s, which costs the master no RSA.
 	stormSignIns = 1.25
+	stormTries   = 4
 	// stormBytes is the memory that each minion may add during a storm.
 	stormBytes = 20_000
 	// commandPatience is how long a command may take during one.
@@ -127,16 +130,17 @@ func (s storm) ping(ctx context.Context) {
 
 // checkSignIns fails unless each minion signed in, and few did so more than once.
 func checkSignIns(before, after map[string]sim.Counts) error {
-	total := 0
+	sent, answered := 0, 0
 	for id, was := range before {
-		n := after[id].SignIns - was.SignIns
+		tries := after[id].SignIns - was.SignIns
+		n := tries - (after[id].GivenUp - was.GivenUp)
 		if n < 1 {
 			return fmt.Errorf("%s did not sign in again", id)
 		}
-		total += n
+		sent, answered = sent+tries, answered+n
 	}
-	if float64(total) > stormSignIns*float64(len(before)) {
-		return fmt.Errorf("%d minions signed in %d times", len(before), total)
+	if float64(answered) > stormSignIns*float64(len(before)) || sent > stormTries*len(before) {
+		return fmt.Errorf("%d minions sent %d sign-ins, of which %d were answered", len(before), sent, answered)
 	}
 	return nil
 }

@@ -134,7 +134,7 @@ func (c *crew) Counts(_ bool, reply *map[string]Counts) error {
 	*reply = make(map[string]Counts, len(c.members))
 	for _, m := range c.members {
 		m.count(func(counts *Counts) {
-			counts.SignIns = int(m.line.signIns.Load())
+			counts.GivenUp, counts.SignIns = int(m.line.givenUp.Load()), int(m.line.signIns.Load())
 			(*reply)[m.ID] = *counts
 		})
 	}

@@ -27,6 +27,7 @@ type Counts struct {
 	Ready   bool // it has its pillar, and is subscribed
 	Refused bool // the master turned its last sign-in away
 	SignIns int  // sent, whether or not they were answered
+	GivenUp int  // sign-ins that got no answer, as when auth_timeout ran out in the master's queue
 	Jobs    int  // that it matched
 	Returns int  // that the master acknowledged
 	Errors  int  // lost and refused connections included

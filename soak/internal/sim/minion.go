@@ -83,6 +83,7 @@ type line struct {
 	at      address
 	cut     *atomic.Bool
 	signIns atomic.Int64 // sent, whether or not they were answered
+	givenUp atomic.Int64 // those that were not
 
 	mu       sync.Mutex // held for a whole request
 	requests *wire
@@ -104,6 +105,11 @@ func (l *line) Request(ctx context.Context, payload []byte) (reply []byte, err e
 	}
 	if cmd, _ := pack.Raw(payload).Field("load").Field("cmd").Bytes(); string(cmd) == "_auth" {
 		l.signIns.Add(1)
+		defer func() {
+			if err != nil {
+				l.givenUp.Add(1)
+			}
+		}()
 	}
 	w := l.requests
 	defer context.AfterFunc(ctx, func() { w.conn.Close() })()
