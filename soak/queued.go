@@ -129,7 +129,8 @@ func (q *stateQueue) fillAndDrain(ctx context.Context, length int) error {
 	if err := q.desk.Expect(ctx, "past", id, "test.echo", "past"); err != nil {
 		return fmt.Errorf("behind the queue: %w", err)
 	}
-	if found, err := q.find(ctx, q.desk, job.JID); !found {
+	// A Python minion's jobs are processes that can overtake each other, so it need only answer.
+	if found, err := q.find(ctx, q.desk, job.JID); err != nil || !found && !q.minion.Impl().IsPython() {
 		return errors.Join(errors.New("find_job does not show the last job in line"), err)
 	}
 	if err := load.CheckFile(notes, ""); err != nil {
