@@ -61,7 +61,7 @@ func (c Calls) echo(ctx context.Context, target string, ids []string) error {
 // Ping fails unless the minion answers a test.ping of the local client.
 func (c Calls) Ping(ctx context.Context, id string) error {
 	var got []object
-	if err := c.call(ctx, "/", object{"client": "local", "tgt": id, "fun": "test.ping"}, &got); err != nil {
+	if err := c.call(ctx, "/", object{"client": "local", "tgt": id, "fun": "test.ping", "timeout": 60}, &got); err != nil {
 		return err
 	}
 	return expect("test.ping", got, []object{{id: true}})
