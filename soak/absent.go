@@ -38,10 +38,15 @@ func (r *rig) fewer(full int) int {
 	return full / 5
 }
 
+// simMaster configures a master for simulated minions.
+func (r *rig) simMaster(settings fleet.Config) (*fleet.Master, error) {
+	return r.fleet.Master(r.masterImpl, r.transport, sim.Settings(r.masterImpl, r.transport, settings))
+}
+
 // simulate starts a master that has accepted some keys, and a simulated fleet for
 // each group of ids. The caller closes those, even after an error.
 func (r *rig) simulate(ctx context.Context, settings fleet.Config, accepted []string, groups ...[]string) (*fleet.Master, sims, error) {
-	master, err := r.fleet.Master(r.masterImpl, r.transport, settings)
+	master, err := r.simMaster(settings)
 	if err == nil {
 		err = sim.Accept(master, accepted)
 	}

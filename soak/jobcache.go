@@ -78,7 +78,7 @@ func (all returners) send(ctx context.Context, jid, result string) []error {
 func numberedJID(n int) string { return fmt.Sprintf("%s%012d", time.Now().UTC().Format("20060102"), n) }
 
 func runJobCache(ctx context.Context, r *rig) error {
-	master, err := r.fleet.Master(r.masterImpl, r.transport, fleet.Config{"keep_jobs_seconds": 1, "loop_interval": 1})
+	master, err := r.simMaster(fleet.Config{"keep_jobs_seconds": 1, "loop_interval": 1})
 	if err != nil {
 		return err
 	}
@@ -125,7 +125,7 @@ func checkLevel(samples []verdict.Sample, sent int64) error {
 
 // fillDisk runs a master whose jobs are on a small file system that only it sees.
 func fillDisk(ctx context.Context, r *rig) error {
-	master, err := r.fleet.Master(r.masterImpl, r.transport, nil)
+	master, err := r.simMaster(nil)
 	if err != nil {
 		return err
 	}

@@ -40,6 +40,18 @@ func IDs(prefix string, count int) []string {
 	return ids
 }
 
+// Settings returns a master's settings, which may be nil, with what it needs to
+// serve many minions at once. With its worker pools on, Python 3008 leaves pillar
+// requests that overlap on TCP unanswered.
+func Settings(impl fleet.Impl, transport fleet.Transport, settings fleet.Config) fleet.Config {
+	all := fleet.Config{}
+	if impl.IsPython() && transport == fleet.TCP {
+		all["worker_pools_enabled"] = false
+	}
+	maps.Copy(all, settings)
+	return all
+}
+
 // Accept files the minions' keys as accepted, whether or not they ever run.
 func Accept(master *fleet.Master, ids []string) error {
 	keys, err := sharedKeys()

@@ -24,7 +24,8 @@ func serves(t *testing.T, find func() (fleet.Impl, error)) {
 	for _, transport := range []fleet.Transport{fleet.ZeroMQ, fleet.TCP} {
 		t.Run(string(transport), func(t *testing.T) {
 			f, ctx := fleettest.New(t), t.Context()
-			master := f.StartMaster(fleettest.Impl(t, find), transport, nil)
+			impl := fleettest.Impl(t, find)
+			master := f.StartMaster(impl, transport, Settings(impl, transport, nil))
 			s, err := Start(ctx, f.Fleet, master, IDs("sim", 5))
 			fleettest.Check(t, err)
 			defer s.Close()
