@@ -38,6 +38,30 @@ func TestDiffIsDifflibs(t *testing.T) {
 	}
 }
 
+// With no line repeated, leaving out the shared ends must change nothing.
+func TestDiffOfLongTextsSkipsOnlyWhatTheyShare(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	before := make([]string, 300)
+	for i := range before {
+		before[i] = strconv.Itoa(i) + strings.Repeat(".", longText/250) + "\n"
+	}
+	for turn := range 200 {
+		after := slices.Clone(before)
+		for edit := range random.IntN(3) {
+			at := []int{random.IntN(6), random.IntN(len(after)), len(after) - 1 - random.IntN(6)}[random.IntN(3)]
+			added := []string{strconv.Itoa(edit) + "\n", strconv.Itoa(edit) + after[at]}[:random.IntN(3)]
+			after = slices.Replace(after, at, at+random.IntN(2), added...)
+		}
+		was, is := strings.Join(before, ""), strings.Join(after, "")
+		if turn%7 == 0 {
+			is = strings.TrimSuffix(is, "\n")
+		}
+		if got, want := DiffText(was, is, "a", "b"), Diff(Lines(was), Lines(is), "a", "b"); got != want {
+			t.Fatalf("turn %d: got\n%.300s\nwant\n%.300s", turn, got, want)
+		}
+	}
+}
+
 func BenchmarkDiffOfOneLineIn50000(b *testing.B) {
 	var text strings.Builder
 	for n := range 50_000 {
@@ -46,6 +70,6 @@ func BenchmarkDiffOfOneLineIn50000(b *testing.B) {
 	before, after := "# run 1\n"+text.String(), "# run 2\n"+text.String()
 	b.ReportAllocs()
 	for b.Loop() {
-		Diff(PrintableLines(before), PrintableLines(after), "", "")
+		DiffText(before, after, "", "")
 	}
 }

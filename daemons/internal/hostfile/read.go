@@ -1,6 +1,7 @@
 package hostfile
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/md5"
@@ -12,6 +13,8 @@ import (
 	"hash"
 	"io"
 	"os"
+	"strings"
+	"sync"
 	"syscall"
 )
 
@@ -68,16 +71,44 @@ func Read(path string, limit int) ([]byte, error) {
 
 // ReadAll is Read for an open file.
 func ReadAll(f *os.File, limit int) ([]byte, error) {
-	content, err := io.ReadAll(io.LimitReader(f, int64(limit)+1))
-	if len(content) > limit {
+	var content bytes.Buffer
+	content.Grow(sizeHint(f, limit) + bytes.MinRead)
+	_, err := content.ReadFrom(io.LimitReader(f, int64(limit)+1))
+	if content.Len() > limit {
 		return nil, fmt.Errorf("%s is larger than %d bytes", f.Name(), limit)
 	}
-	return content, err
+	return content.Bytes(), err
 }
+
+// Head returns a file's first bytes, up to limit of them.
+func Head(ctx context.Context, path string, limit int) (string, error) {
+	f, err := Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	var head strings.Builder
+	head.Grow(sizeHint(f, limit))
+	err = Copy(ctx, &head, io.LimitReader(f, int64(limit)))
+	return head.String(), err
+}
+
+// sizeHint guesses how much will be read: the file may change, or lie in /proc.
+func sizeHint(f *os.File, limit int) int {
+	info, err := f.Stat()
+	if err != nil {
+		return 0
+	}
+	return int(min(info.Size(), int64(limit)))
+}
+
+var copyBuffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
 
 // Copy is io.Copy that stops when ctx ends.
 func Copy(ctx context.Context, w io.Writer, r io.Reader) error {
-	_, err := io.Copy(w, cancellable{ctx, r})
+	buffer := copyBuffers.Get().(*[32 << 10]byte)
+	defer copyBuffers.Put(buffer)
+	_, err := io.CopyBuffer(w, cancellable{ctx, r}, buffer[:])
 	return err
 }
 

@@ -55,6 +55,7 @@ func (s *State) write(text string) {
 	}
 	s.used += len(text)
 	s.buffered += len(text)
+	s.out.Grow(len(text)) // this doubles; WriteString alone would copy a long output five times over
 	s.out.WriteString(text)
 }
 

@@ -132,7 +132,7 @@ func diff(before, after string) string {
 	if before == after {
 		return ""
 	}
-	return hostfile.Diff(hostfile.PrintableLines(before), hostfile.PrintableLines(after), "", "")
+	return hostfile.DiffText(before, after, "", "")
 }
 
 // suffix is added to a file's name to name its backup. False stands for no backup.

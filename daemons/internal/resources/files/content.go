@@ -6,21 +6,28 @@ import (
 	"encoding/hex"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/brine/brine/daemons/internal/hostfile"
 )
 
 // content is what a file should hold: text in memory, or a file of any size.
 type content struct {
-	text []byte
+	text string
 	path string // used instead of text unless empty
 	sum  hostfile.Sum
 	mode int // of the source, or hostfile.Keep
 }
 
-func textContent(text []byte) *content {
-	sum := sha256.Sum256(text)
-	return &content{text: text, sum: hostfile.Sum{Type: "sha256", Hex: hex.EncodeToString(sum[:])}, mode: hostfile.Keep}
+func textContent(text string) *content {
+	h := sha256.New()
+	var piece [4096]byte // the text may be too large to copy whole
+	for rest := text; rest != ""; {
+		n := copy(piece[:], rest)
+		h.Write(piece[:n])
+		rest = rest[n:]
+	}
+	return &content{text: text, sum: hostfile.Sum{Type: "sha256", Hex: hex.EncodeToString(h.Sum(nil))}, mode: hostfile.Keep}
 }
 
 // holds reports whether the file at path has this hash.
@@ -32,8 +39,7 @@ func holds(ctx context.Context, path string, sum hostfile.Sum) bool {
 // writeTo fails if the source is no longer the one that was planned with.
 func (c *content) writeTo(ctx context.Context, w io.Writer) error {
 	if c.path == "" {
-		_, err := w.Write(c.text)
-		return err
+		return hostfile.Copy(ctx, w, strings.NewReader(c.text))
 	}
 	h, err := hostfile.NewHash(c.sum.Type)
 	if err != nil {
@@ -61,25 +67,20 @@ func copyFrom(ctx context.Context, w io.Writer, path string) error {
 const maxDiff = 4 << 20
 
 // head returns the content, cut short if it is longer than maxDiff.
-func (c *content) head() ([]byte, error) {
+func (c *content) head(ctx context.Context) (string, error) {
 	if c.path == "" {
 		return c.text, nil
 	}
-	f, err := hostfile.Open(c.path)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	return io.ReadAll(io.LimitReader(f, maxDiff+1))
+	return hostfile.Head(ctx, c.path, maxDiff+1)
 }
 
 // diff describes the change between two contents that differ.
-func diff(from, to *content, fromName, toName string) (string, error) {
-	before, err := from.head()
+func diff(ctx context.Context, from, to *content, fromName, toName string) (string, error) {
+	before, err := from.head(ctx)
 	if err != nil {
 		return "", err
 	}
-	after, err := to.head()
+	after, err := to.head(ctx)
 	switch was, is := hostfile.IsBinary(before), hostfile.IsBinary(after); {
 	case err != nil:
 		return "", err
@@ -92,5 +93,5 @@ func diff(from, to *content, fromName, toName string) (string, error) {
 	case max(len(before), len(after)) > maxDiff:
 		return "Replace text file, which is too large for a diff", nil
 	}
-	return hostfile.Diff(hostfile.PrintableLines(string(before)), hostfile.PrintableLines(string(after)), fromName, toName), nil
+	return hostfile.DiffText(before, after, fromName, toName), nil
 }

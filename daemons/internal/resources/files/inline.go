@@ -95,7 +95,7 @@ func (a managedArgs) inline(ctx context.Context, c *state.Call) (*content, error
 		if a.Template != "" {
 			return nil, module.Failf("The contents are binary data, which cannot be a template")
 		}
-		return textContent([]byte(raw)), nil
+		return textContent(string(raw)), nil
 	}
 	parts := asList(v)
 	if len(parts) == 0 {
@@ -141,9 +141,9 @@ type encodingArgs struct {
 func (a encodingArgs) encode(text string) (*content, error) {
 	switch strings.ToLower(strings.NewReplacer("-", "", "_", "").Replace(a.Encoding)) {
 	case "", "utf8":
-		return textContent([]byte(text)), nil
+		return textContent(text), nil
 	case "utf8sig":
-		return textContent([]byte("\ufeff" + text)), nil
+		return textContent("\ufeff" + text), nil
 	case "utf16":
 		return encodeUTF16("\ufeff"+text, binary.LittleEndian), nil
 	case "utf16le":
@@ -163,7 +163,7 @@ func encodeUTF16(text string, order binary.AppendByteOrder) *content {
 	for _, unit := range utf16.Encode([]rune(text)) {
 		out = order.AppendUint16(out, unit)
 	}
-	return textContent(out)
+	return textContent(string(out))
 }
 
 func (a encodingArgs) encodeBytes(text string, highest rune) (*content, error) {
@@ -178,5 +178,5 @@ func (a encodingArgs) encodeBytes(text string, highest rune) (*content, error) {
 			return nil, module.Failf("The character at byte %d of the contents cannot be written in %s", at, a.Encoding)
 		}
 	}
-	return textContent(out), nil
+	return textContent(string(out)), nil
 }

@@ -306,7 +306,7 @@ func fileDiff(ctx context.Context, e env, a struct {
 	case !a.ShowChanges:
 		return hiddenDiff, nil
 	case a.ShowFilenames:
-		return diff(&content{path: from}, &content{path: to}, from, to)
+		return diff(ctx, &content{path: from}, &content{path: to}, from, to)
 	}
-	return diff(&content{path: from}, &content{path: to}, "", "")
+	return diff(ctx, &content{path: from}, &content{path: to}, "", "")
 }

@@ -246,7 +246,7 @@ func (a templateArgs) render(ctx context.Context, c *state.Call, name string, te
 
 // renderSource leaves a binary file as it is, since a folder of templates may hold images.
 func (a managedArgs) renderSource(ctx context.Context, c *state.Call, from fetched) (*content, error) {
-	if head, err := from.head(); err != nil || hostfile.IsBinary(head) && !utf8.Valid(head) {
+	if head, err := from.head(ctx); err != nil || hostfile.IsBinary(head) && !utf8.ValidString(head) {
 		return from.content, err
 	}
 	text, err := hostfile.Read(from.path, hostfile.MaxText)
@@ -264,7 +264,7 @@ func (a managedArgs) renderSource(ctx context.Context, c *state.Call, from fetch
 		vars.Set("accumulator", gathered)
 	}
 	rendered, err := a.render(ctx, c, web.Redact(from.url), text, vars)
-	got := textContent([]byte(rendered))
+	got := textContent(rendered)
 	got.mode = from.mode
 	return got, err
 }

@@ -186,9 +186,9 @@ func (t target) describe(ctx context.Context, c *state.Call) (string, error) {
 	case t.hidesDiff(c):
 		return hiddenDiff, nil
 	case !t.old.exists():
-		return diff(&content{}, t.content, "", "")
+		return diff(ctx, &content{}, t.content, "", "")
 	}
-	return diff(&content{path: t.path}, t.content, "", "")
+	return diff(ctx, &content{path: t.path}, t.content, "", "")
 }
 
 // linksToOther reports whether the link that will be replaced leads to other
