@@ -36,7 +36,7 @@ On TCP, where a proxy cannot play a vanished host, they close with the minion.`,
 
 func runFailedConnects(ctx context.Context, r *rig) error {
 	const longestWait, authTimeout, batch = 50 * time.Millisecond, 100 * time.Millisecond, 14
-	master, minion, err := r.pair(fleet.Config{"recon_default": longestWait.Milliseconds(), "recon_max": longestWait.Milliseconds(), "auth_timeout": authTimeout.Seconds()})
+	master, minion, err := r.pair(fleet.Config{"recon_default": longestWait.Milliseconds(), "recon_max": longestWait.Milliseconds(), "auth_timeout": authTimeout.Seconds(), "auth_tries": 1})
 	if err != nil {
 		return err
 	}

@@ -14,9 +14,10 @@ import (
 	"github.com/brine/brine/framing/value"
 )
 
-// A minion's default auth_timeout, request_channel_timeout, recon_default and recon_max.
+// As in Brine's minion with default settings.
 const (
-	signInTimeout  = 5 * time.Second
+	signInTimeout  = 7 * 5 * time.Second // auth_tries times auth_timeout
+	longestSignIn  = 75 * time.Second
 	requestTimeout = time.Minute
 	firstRetry     = time.Second
 	longestRetry   = 10 * time.Second
@@ -101,7 +102,7 @@ func patiently[T any](ctx context.Context, step func(context.Context) (T, error)
 		result, err := step(limited)
 		slow := err != nil && limited.Err() != nil && ctx.Err() == nil
 		cancel()
-		if !slow || 2*limit > requestTimeout {
+		if !slow || 2*limit > longestSignIn {
 			return result, err
 		}
 	}
