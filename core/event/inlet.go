@@ -21,6 +21,7 @@ type inlet struct {
 	*Server
 	src   *intake.Source
 	ready [][]byte // frames for the bus
+	bytes int      // in ready
 }
 
 // receive publishes what one sender writes. A bad event inside a sound frame
@@ -73,7 +74,11 @@ func (in *inlet) take(f ipc.Frame) error {
 	}
 	frame := ipc.AppendBytes(nil, in.cfg.Framing, body)
 	if len(frame) <= min(inletBuffer, in.bus.MaxFrame()) {
-		in.ready = append(in.ready, frame)
+		// No listener can read in the middle of a batch, which must not fill a queue.
+		if in.bytes+len(frame) > in.bus.MaxFrame() {
+			in.flush()
+		}
+		in.ready, in.bytes = append(in.ready, frame), in.bytes+len(frame)
 		return nil
 	}
 	// A large event goes alone, while its claim lasts, and is refused alone.
@@ -85,7 +90,7 @@ func (in *inlet) flush() {
 	if len(in.ready) > 0 {
 		in.refuse(in.bus.PublishAll(in.ready))
 		clear(in.ready)
-		in.ready = in.ready[:0]
+		in.ready, in.bytes = in.ready[:0], 0
 	}
 }
 

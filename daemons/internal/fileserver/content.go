@@ -146,6 +146,9 @@ func (s *Server) ServeFile(ctx context.Context, load *value.Map, buffer func(siz
 	if !ok || loc < 0 {
 		return nil, errors.New("loc is not a position in a file")
 	}
+	if load.Bool("gzip") { // the reply then holds other bytes than those read
+		buffer = func(size int) []byte { return make([]byte, size) }
+	}
 	data, err := f.chunk(ctx, loc, s.cfg.FileBufferSize, buffer)
 	if err != nil {
 		return nil, err

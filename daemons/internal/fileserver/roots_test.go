@@ -42,7 +42,8 @@ func TestContent(t *testing.T) {
 	for loc, want := range map[int]string{0: "abcd", 4: "ef", 6: "", 1 << 62: ""} {
 		s.want("{'data': b'"+want+"', 'dest': 'f'}", "_serve_file", "path", "f", "loc", loc)
 	}
-	packed := must(s.try("_serve_file", "path", "f", "loc", 1, "gzip", 5)).(*value.Map)
+	// The reply's buffer is not for bytes that the reply will not hold.
+	packed := must(s.ServeFile(t.Context(), value.NewMap("saltenv", "base", "path", "f", "loc", 1, "gzip", 5), nil)).(*value.Map)
 	if got := must(io.ReadAll(must(gzip.NewReader(bytes.NewReader(packed.Bytes("data")))))); string(got) != "bcde" || packed.Int("gzip") != 5 {
 		t.Errorf("with gzip: %q in %v", got, packed)
 	}
