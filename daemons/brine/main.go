@@ -10,7 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
-	"runtime"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/brine/brine/daemons/internal/api"
@@ -25,6 +25,7 @@ import (
 	"github.com/brine/brine/daemons/internal/eauth"
 	"github.com/brine/brine/daemons/internal/master"
 	"github.com/brine/brine/daemons/internal/minion"
+	"github.com/brine/brine/daemons/internal/monitor"
 	"github.com/brine/brine/daemons/internal/version"
 )
 
@@ -35,8 +36,8 @@ var programs = []struct {
 	main          mainFunc
 }{
 	{"salt-master", "run the master", serve(daemon.Spec[*config.Master]{Name: "salt-master", Load: config.LoadMaster, Run: master.Run})},
-	{"salt-minion", "run a minion", serve(daemon.Spec[*config.Minion]{Name: "salt-minion", Load: config.LoadMinion, Run: minion.Run})},
-	{"salt-api", "serve the REST API", serve(daemon.Spec[*config.API]{Name: "salt-api", Load: config.LoadAPI, Run: api.Run})},
+	{"salt-minion", "run a minion", thrifty(serve(daemon.Spec[*config.Minion]{Name: "salt-minion", Load: config.LoadMinion, Run: minion.Run}))},
+	{"salt-api", "serve the REST API", thrifty(serve(daemon.Spec[*config.API]{Name: "salt-api", Load: config.LoadAPI, Run: api.Run}))},
 	{"salt", "run a function on minions", command(saltcmd.Main)},
 	{"salt-key", "list, accept and delete minions' keys", command(keycmd.Main)},
 	{"salt-run", "run a function on the master", command(runcmd.Main)},
@@ -46,7 +47,7 @@ var programs = []struct {
 }
 
 func main() {
-	runtime.MemProfileRate = 0 // the samples take memory; monitor_pprof turns them on
+	monitor.StopHeapSampling()
 	os.Exit(run(os.Args, os.Stdin, os.Stdout, os.Stderr))
 }
 
@@ -89,6 +90,17 @@ func usage(w io.Writer) {
 func serve[C daemon.Config](spec daemon.Spec[C]) mainFunc {
 	return func(ctx context.Context, args []string, _ io.Reader, stdout, stderr io.Writer) int {
 		return daemon.Main(ctx, spec, args, stdout, stderr)
+	}
+}
+
+// thrifty halves the room that Go leaves for garbage, unless GOGC is set. It is for
+// a daemon whose heap is so small that a collection costs little.
+func thrifty(main mainFunc) mainFunc {
+	return func(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+		if os.Getenv("GOGC") == "" {
+			debug.SetGCPercent(50)
+		}
+		return main(ctx, args, stdin, stdout, stderr)
 	}
 }
 

@@ -138,6 +138,12 @@ func TestProfilesAreOptInAndShowNoValues(t *testing.T) {
 	for _, level := range []string{"2", "%2B2", "3"} {
 		r.want("/debug/pprof/goroutine?debug="+level, 400, "debug must be")
 	}
+	form := "--b\r\nContent-Disposition: form-data; name=\"debug\"\r\n\r\n2\r\n--b--\r\n"
+	answer, err := io.ReadAll(r.send(fmt.Sprintf("GET /debug/pprof/goroutine HTTP/1.0\r\n"+
+		"Content-Type: multipart/form-data; boundary=b\r\nContent-Length: %d\r\n\r\n%s", len(form), form)))
+	if err != nil || !strings.Contains(string(answer), "\r\n\r\n\x1f\x8b") {
+		t.Errorf("with debug in the body: %.300q, %v", answer, err)
+	}
 	for _, seconds := range []string{"61", "0", "", "1e9"} {
 		r.want("/debug/pprof/profile?seconds="+seconds, 400, "from 1 to 60")
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/pprof"
+	"os"
 	"runtime"
 	"slices"
 	"strconv"
@@ -20,6 +21,17 @@ const (
 // counts. The command line and the execution trace are left out.
 var profileNames = []string{"allocs", "goroutine", "heap", "profile", "threadcreate"}
 
+// StopHeapSampling saves the memory that samples take, until a monitor is started
+// with profiles. A program calls it first.
+func StopHeapSampling() { sampleHeap(0) }
+
+// sampleHeap leaves alone a rate that GODEBUG has set.
+func sampleHeap(bytes int) {
+	if !strings.Contains(os.Getenv("GODEBUG"), "memprofilerate=") {
+		runtime.MemProfileRate = bytes
+	}
+}
+
 // profiles serves /debug/pprof/{name}.
 func profiles(enabled bool) http.HandlerFunc {
 	if !enabled {
@@ -27,11 +39,12 @@ func profiles(enabled bool) http.HandlerFunc {
 			reply(w, http.StatusNotFound, "profiles are off; set monitor_pprof: True")
 		}
 	}
-	runtime.MemProfileRate = heapSampleBytes // the program starts with sampling off
+	sampleHeap(heapSampleBytes)
 	// A timed profile does not keep out those that are taken at once.
 	var timed, instant sync.Mutex
 	return func(w http.ResponseWriter, r *http.Request) {
 		name, query := r.PathValue("name"), r.URL.Query()
+		r.Form = query // pprof would also take its arguments from a body
 		if name == "" {
 			reply(w, http.StatusOK, strings.Join(profileNames, "\n"))
 			return
