@@ -96,6 +96,12 @@ func (c *Client) Close() {
 	c.cancel()
 	c.mu.Unlock()
 	c.wg.Wait()
+	c.CloseIdle()
+}
+
+// CloseIdle closes the connections that carry no request. They send no heartbeats,
+// so it is for a caller who has other reason to think that the master has gone.
+func (c *Client) CloseIdle() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, l := range c.idle {

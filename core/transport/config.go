@@ -42,8 +42,8 @@ func (k Kind) check(secure *tls.Config) error {
 
 // Liveness says how a dead peer is noticed.
 type Liveness struct {
-	HeartbeatInterval time.Duration // between pings; 10 s
-	HeartbeatTimeout  time.Duration // of silence that ends a connection; 30 s
+	HeartbeatInterval time.Duration // between pings; 20 s
+	HeartbeatTimeout  time.Duration // of silence that ends a connection; twice HeartbeatInterval
 	StallTimeout      time.Duration // without progress in a handshake, message or write; 60 s
 
 	// TCP keepalive is always on: it is all that a TCP peer without heartbeats
@@ -54,8 +54,8 @@ type Liveness struct {
 }
 
 func (l *Liveness) setDefaults() {
-	orDefault(&l.HeartbeatInterval, 10*time.Second)
-	orDefault(&l.HeartbeatTimeout, 3*l.HeartbeatInterval)
+	orDefault(&l.HeartbeatInterval, 20*time.Second)
+	orDefault(&l.HeartbeatTimeout, 2*l.HeartbeatInterval)
 	orDefault(&l.StallTimeout, 60*time.Second)
 	orDefault(&l.KeepAliveIdle, 20*time.Second)
 	orDefault(&l.KeepAliveInterval, 10*time.Second)
@@ -64,9 +64,9 @@ func (l *Liveness) setDefaults() {
 	l.HeartbeatInterval = max(min(l.HeartbeatInterval, l.HeartbeatTimeout/2), time.Millisecond)
 }
 
-// lateBeat is the silence after which a peer that sends pings of its own gets
-// one. At HeartbeatInterval the two would cross, and double the traffic.
-func (l *Liveness) lateBeat() time.Duration { return max(l.HeartbeatInterval, l.HeartbeatTimeout/2) }
+// lateBeat is the silence after which the master pings. It is past
+// HeartbeatInterval, so that a peer that sends pings of its own gets none.
+func (l *Liveness) lateBeat() time.Duration { return (l.HeartbeatInterval + l.HeartbeatTimeout) / 2 }
 
 // deadAfter is how long the kernel waits for a peer that acknowledges nothing.
 func (l *Liveness) deadAfter() time.Duration {

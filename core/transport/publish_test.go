@@ -177,7 +177,7 @@ func TestSilentTCPSubscriberIsDroppedOnlyIfItSentHeartbeats(t *testing.T) {
 	s := plain(TCP)
 	s.server.HeartbeatInterval, s.server.HeartbeatTimeout = 20*time.Millisecond, time.Second
 	p, _ := s.publisher(t, PublishConfig{})
-	answering := s.subscribe(t, p, "answering") // its own pings are ten seconds apart
+	answering := s.subscribe(t, p, "answering") // its own pings are twenty seconds apart
 	python, silent := s.connect(t), s.connect(t)
 	_, err := python.Write(ipc.Append(nil, ipc.Bare, ipc.Frame{Body: packed("python")}))
 	check(t, err)
@@ -235,6 +235,38 @@ func TestSubscriptionNoticesASilentMaster(t *testing.T) {
 		v.shut.Store(true)
 		wantLost(t, sub)
 	})
+}
+
+func TestTCPSubscriptionPingsInTheMiddleOfALongPublish(t *testing.T) {
+	s := plain(TCP)
+	s.client.HeartbeatInterval, s.client.HeartbeatTimeout = time.Millisecond, time.Minute
+	long := strings.Repeat("x", 1<<20)
+	s.run(t, func(_ context.Context, ln net.Listener) error {
+		defer ln.Close()
+		conn, err := ln.Accept()
+		if err != nil {
+			return err
+		}
+		defer conn.Close()
+		wire := ipc.AppendBytes(heartbeatFrame(), ipc.Bare, packed(long))
+		// After the echo, the publish trickles in until two more pings have come.
+		for step, heard := len(heartbeatFrame())+1, 0; heard < 3*len(heartbeatFrame()); wire, step = wire[step:], 1 {
+			if _, err := conn.Write(wire[:step]); err != nil {
+				return err
+			}
+			_ = conn.SetReadDeadline(time.Now().Add(time.Millisecond))
+			n, _ := conn.Read(make([]byte, 100))
+			heard += n
+		}
+		_, err = conn.Write(wire)
+		_ = conn.SetReadDeadline(time.Time{})
+		_, _ = io.ReadAll(conn)
+		return err
+	})
+	sub, err := Subscribe(bounded(t), s.client, SubscribeOptions{})
+	check(t, err)
+	defer sub.Close()
+	wantPublishes(t, sub, long)
 }
 
 func TestTCPSubscriptionTakesBothFormsOfPublish(t *testing.T) {

@@ -128,7 +128,7 @@ func (c *requestConn) readZMTP(ctx context.Context) error {
 	}
 	c.src.Begun = r.Begun
 	if greeting.Heartbeats() {
-		c.src.Interval, c.src.Timeout = c.cfg.HeartbeatInterval, c.cfg.HeartbeatTimeout
+		c.src.Interval, c.src.Timeout = c.cfg.lateBeat(), c.cfg.HeartbeatTimeout
 		c.src.Ping = func() error { return c.send(zmtp.AppendPing(nil), nil) }
 	}
 	for {
@@ -144,7 +144,7 @@ func (c *requestConn) readZMTP(ctx context.Context) error {
 			}
 			err = c.start(ctx, m.Parts[last], func(size int) []byte { return zmtp.AppendHeader(envelope, size, false) })
 		} else if pong := m.Pong(); pong != nil {
-			c.src.Interval, err = c.cfg.lateBeat(), c.send(pong, nil)
+			err = c.send(pong, nil)
 		}
 		if err != nil {
 			return err

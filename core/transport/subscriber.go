@@ -145,7 +145,7 @@ func (s *PublishServer) identify(p *subscriber, body []byte) error {
 func (s *PublishServer) readZMTP(p *subscriber, src *intake.Source, r *zmtp.Reader, greeting zmtp.Greeting) error {
 	src.Begun = r.Begun
 	if greeting.Heartbeats() {
-		src.Interval, src.Timeout = s.cfg.HeartbeatInterval, s.cfg.HeartbeatTimeout
+		src.Interval, src.Timeout = s.cfg.lateBeat(), s.cfg.HeartbeatTimeout
 		src.Ping = func() error { return s.send(p, zmtp.AppendPing(nil)) }
 	}
 	for {
@@ -153,7 +153,7 @@ func (s *PublishServer) readZMTP(p *subscriber, src *intake.Source, r *zmtp.Read
 		if topic, add, ok := m.Subscription(); ok {
 			err = p.subscribe(string(topic), add)
 		} else if pong := m.Pong(); pong != nil {
-			src.Interval, err = s.cfg.lateBeat(), s.send(p, pong)
+			err = s.send(p, pong)
 		}
 		if err != nil {
 			return err

@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/netip"
 	"strings"
+	"time"
 
 	"github.com/brine/brine/core/internal/intake"
 	"github.com/brine/brine/framing/ipc"
@@ -72,12 +73,11 @@ func (l *tcpLink) send(ctx context.Context, head, body []byte) error {
 	return write(ctx, l.conn, l.cfg.StallTimeout, ipc.AppendHeader(nil, ipc.Bare, head, len(body)), body)
 }
 
-// reader returns a reader of frames, and its source for the caller to close.
-func (l *tcpLink) reader(ctx context.Context) (*ipc.Reader, *intake.Source) {
-	src := intake.NewSource(ctx, l.conn, l.cfg.StallTimeout)
-	r := ipc.NewReader(src, ipc.Options{MaxBytes: l.cfg.MaxBytes, IdleBytes: 2 << 10})
+// frames returns a reader of the frames in from, which reads src.
+func (l *tcpLink) frames(from io.Reader, src *intake.Source) *ipc.Reader {
+	r := ipc.NewReader(from, ipc.Options{MaxBytes: l.cfg.MaxBytes, IdleBytes: 2 << 10})
 	src.Begun = r.Begun
-	return r, src
+	return r
 }
 
 func (l *tcpLink) roundTrip(ctx context.Context, payload []byte) ([]byte, error) {
@@ -89,9 +89,9 @@ func (l *tcpLink) roundTrip(ctx context.Context, payload []byte) ([]byte, error)
 	if err := l.send(ctx, head, payload); err != nil {
 		return nil, err
 	}
-	r, src := l.reader(ctx)
+	src := intake.NewSource(ctx, l.conn, l.cfg.StallTimeout)
 	defer src.Close()
-	f, err := r.Next()
+	f, err := l.frames(src, src).Next()
 	if err != nil {
 		return nil, explain(err)
 	}
@@ -127,12 +127,13 @@ func (l *tcpLink) ping(ctx context.Context) error {
 // other is left to TCP keepalive. A heartbeat that is no echo is the master's
 // own, and is answered.
 func (l *tcpLink) run(ctx context.Context, deliver func([]byte) error) error {
-	r, src := l.reader(ctx)
+	src := &beating{Source: intake.NewSource(ctx, l.conn, l.cfg.StallTimeout), last: time.Now()}
 	defer src.Close()
+	r := l.frames(src, src.Source)
 	src.Interval, src.Timeout = l.cfg.HeartbeatInterval, l.cfg.HeartbeatTimeout
 	unechoed := 1 // dialTCPFeed sent it
 	ping := func() error {
-		unechoed++
+		unechoed, src.last = unechoed+1, time.Now()
 		return l.ping(ctx)
 	}
 	for {
@@ -157,6 +158,22 @@ func (l *tcpLink) run(ctx context.Context, deliver func([]byte) error) error {
 			return err
 		}
 	}
+}
+
+// beating is a source that also pings while it is receiving. Behind a long backlog
+// the master's own ping would come too late to be answered.
+type beating struct {
+	*intake.Source
+	last time.Time // of a ping
+}
+
+func (b *beating) Read(p []byte) (int, error) {
+	if b.Ping != nil && time.Since(b.last) >= b.Interval {
+		if err := b.Ping(); err != nil {
+			return 0, err
+		}
+	}
+	return b.Source.Read(p)
 }
 
 func explain(err error) error {

@@ -94,8 +94,6 @@ func (l *zmqLink) connect(cfg *ClientConfig, addr netip.AddrPort, kind zmq.Type,
 		s.SetReconnectIvl(noReconnect),
 		s.SetRcvhwm(zmqQueueLength),
 		s.SetMaxmsgsize(int64(cfg.MaxBytes)),
-		s.SetHeartbeatIvl(cfg.HeartbeatInterval),
-		s.SetHeartbeatTimeout(cfg.HeartbeatTimeout),
 		s.SetTcpKeepalive(1),
 		s.SetTcpKeepaliveIdle(seconds(cfg.KeepAliveIdle)),
 		s.SetTcpKeepaliveIntvl(seconds(cfg.KeepAliveInterval)),
@@ -104,6 +102,10 @@ func (l *zmqLink) connect(cfg *ClientConfig, addr netip.AddrPort, kind zmq.Type,
 		s.Monitor(events, zmq.EVENT_ALL),
 		l.monitor.Connect(events),
 	)
+	if kind == zmq.SUB { // a request has a time limit instead
+		// libzmq counts the timeout from a ping.
+		err = errors.Join(err, s.SetHeartbeatIvl(cfg.HeartbeatInterval), s.SetHeartbeatTimeout(cfg.HeartbeatTimeout-cfg.HeartbeatInterval))
+	}
 	for _, topic := range topics {
 		err = errors.Join(err, s.SetSubscribe(topic))
 	}

@@ -68,7 +68,7 @@ func (s *Source) Read(p []byte) (int, error) {
 	// Only time spent listening counts, not time spent getting a ping out.
 	for left := s.Timeout; ; {
 		wait := min(s.Interval, left)
-		n, err := s.read(p, time.Now().Add(wait))
+		n, err := s.read(p, nextTick(wait, s.Interval/ticksInInterval))
 		if !errors.Is(err, os.ErrDeadlineExceeded) {
 			return n, err
 		}
@@ -79,6 +79,17 @@ func (s *Source) Read(p []byte) (int, error) {
 			return 0, err
 		}
 	}
+}
+
+// ticksInInterval is how many different times the waits for a heartbeat may end at.
+const ticksInInterval = 32
+
+var firstTick = time.Now()
+
+// nextTick returns the first whole tick after a wait. A fleet's timers then come due
+// in batches, and each does not wake the process by itself.
+func nextTick(wait, tick time.Duration) time.Time {
+	return firstTick.Add((time.Since(firstTick) + wait).Truncate(tick) + tick)
 }
 
 // read sets the deadline before it looks at the context, whose end expires the

@@ -30,6 +30,7 @@ type MinionConnection struct {
 	AcceptanceWaitTimeMax  time.Duration `salt:"acceptance_wait_time_max" default:"0" doc:"Time up to which that wait grows. With 0 it does not grow."`
 	RejectedRetry          bool          `salt:"rejected_retry" default:"false" doc:"Keep trying after the key is rejected, rather than exit."`
 	AuthTimeout            time.Duration `salt:"auth_timeout" default:"5" min:"0.001" doc:"Time to wait for the answer to a sign-in."`
+	AuthTries              int           `salt:"auth_tries" default:"7" min:"1" doc:"A daemon with no other master to try waits this many times auth_timeout, without giving up its place in the master's queue."`
 	RequestChannelTimeout  time.Duration `salt:"request_channel_timeout" default:"60" min:"0.001" doc:"Time to wait for the answer to a request."`
 	RequestChannelTries    int           `salt:"request_channel_tries" default:"3" min:"1" doc:"Attempts at one request."`
 	ReconDefault           time.Duration `salt:"recon_default" default:"1000" unit:"ms" doc:"Time before the first attempt to reconnect."`

@@ -64,7 +64,7 @@ func (c *Caller) start(ctx context.Context, cfg *config.Minion, log *slog.Logger
 		return nil
 	}
 	l := c.host.mainLine()
-	return errors.Join(inTurn(ctx, l.masters, func(u *uplink, limit time.Duration) error {
+	return errors.Join(inTurn(ctx, l.masters, l.masters[0].cfg.AuthTimeout, func(u *uplink, limit time.Duration) error {
 		if _, err := u.signIn(ctx, limit); err != nil {
 			return err
 		}

@@ -51,7 +51,11 @@ func (k *keeper) run(ctx context.Context) error {
 	retry := newRetryPolicy(k.cfg)
 	for {
 		var sub *transport.Subscription
-		failures := inTurn(ctx, k.order, func(u *uplink, limit time.Duration) (err error) {
+		first := k.cfg.AuthTimeout
+		if len(k.order) == 1 {
+			first = steadfast(k.cfg)
+		}
+		failures := inTurn(ctx, k.order, first, func(u *uplink, limit time.Duration) (err error) {
 			sub, err = k.connect(ctx, u, limit)
 			return err
 		})
@@ -64,6 +68,7 @@ func (k *keeper) run(ctx context.Context) error {
 				continue
 			}
 			lost := k.line.current()
+			lost.conn.CloseIdle() // they may be as silent as the subscription was
 			k.order = append(slices.DeleteFunc(k.order, func(u *uplink) bool { return u == lost }), lost)
 			failures = []error{err}
 		}
@@ -178,7 +183,7 @@ func (k *keeper) takeJobs(ctx context.Context, u *uplink, sub *transport.Subscri
 		if err != nil {
 			return err
 		}
-		job, err := patiently(ctx, k.cfg.AuthTimeout, func(ctx context.Context) (*value.Map, error) {
+		job, err := patiently(ctx, steadfast(k.cfg), func(ctx context.Context) (*value.Map, error) {
 			return u.OpenPublish(ctx, payload)
 		})
 		switch {

@@ -144,6 +144,18 @@ func TestAMasterThatStopsAnsweringIsLeft(t *testing.T) {
 	b.want(b.collect(1)[id], "'kept'")
 }
 
+func TestAMinionKeepsItsPlaceInTheQueueOfItsOnlyMaster(t *testing.T) {
+	patient, hasty := newMaster(t), newMaster(t)
+	patient.configure("{auth_timeout: 0.01, auth_tries: 6000}", patient.addr)
+	hasty.configure("{auth_timeout: 0.01, auth_tries: 1}", hasty.addr)
+	for i, r := range []*rig{patient, hasty} {
+		r.frozen.Store(true)
+		r.launch()
+		r.until("the minion has asked to sign in", func() bool { return r.refusals.Load() > int64(4*i) })
+	}
+	patient.want(patient.refusals.Load(), "1")
+}
+
 func TestSaltCallTriesTheMastersInTurn(t *testing.T) {
 	slow, pending, good := newMaster(t), newMaster(t), newMaster(t)
 	slow.frozen.Store(true)

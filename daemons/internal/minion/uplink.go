@@ -24,7 +24,7 @@ import (
 const (
 	defaultPublishPort = 4505
 	// maxSignInWait caps how far auth_timeout is stretched for a busy master.
-	maxSignInWait = time.Minute
+	maxSignInWait = 75 * time.Second
 )
 
 // uplink is the way to one master, shared by every job.
@@ -34,6 +34,7 @@ type uplink struct {
 	at   config.Endpoint
 	opts *value.Map // the settings, with this master as "master"
 	dial transport.ClientConfig
+	conn *transport.Client
 }
 
 // newUplinks reads or makes the minion's keys. It does not connect.
@@ -57,9 +58,9 @@ func newUplinks(s *scope.Scope, cfg *config.Minion, autosign *value.Map) (all []
 		if u.dial, err = dialConfig(cfg, at); err != nil {
 			return nil, err
 		}
-		conn := transport.NewClient(u.dial)
-		s.Defer(conn.Close)
-		if u.Client, err = channel.NewClient(self, conn); err != nil {
+		u.conn = transport.NewClient(u.dial)
+		s.Defer(u.conn.Close)
+		if u.Client, err = channel.NewClient(self, u.conn); err != nil {
 			return nil, err
 		}
 		all = append(all, u)
@@ -126,6 +127,12 @@ func pinner(file string, saved *crypt.PublicKey, replaceable bool) func(*crypt.P
 	}
 }
 
+// steadfast is the first time limit of a sign-in that has nowhere else to go. One
+// that gives up in a storm only joins the back of the master's queue.
+func steadfast(cfg *config.Minion) time.Duration {
+	return cfg.AuthTimeout * time.Duration(cfg.AuthTries)
+}
+
 // patiently calls a step that may sign in, doubling its time limit whenever that
 // runs out. In a storm the master is slow but getting there, and a fleet that
 // kept giving up would waste the work done for it.
@@ -146,9 +153,9 @@ func isSlow(err error) bool {
 
 // inTurn calls try for each master until one succeeds, and otherwise returns the
 // error of each. A slow master gets more time only in another round of them all.
-func inTurn(ctx context.Context, masters []*uplink, try func(u *uplink, limit time.Duration) error) (failures []error) {
+func inTurn(ctx context.Context, masters []*uplink, first time.Duration, try func(u *uplink, limit time.Duration) error) (failures []error) {
 	failures = make([]error, len(masters))
-	for limit, again := masters[0].cfg.AuthTimeout, true; again; limit *= 2 {
+	for limit, again := first, true; again; limit *= 2 {
 		again = false
 		for i, u := range masters {
 			err := try(u, limit)

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	heartbeatInterval = 10 * time.Second
+	heartbeatInterval = 20 * time.Second
 	// Brine's heartbeat on TCP, which Python's master ignores.
 	heartbeatHead = "\x81\xa9heartbeat\xc3" // {heartbeat: true}
 	heartbeatBody = "\x81\xa3enc\xa5clear"  // {enc: clear}
@@ -46,12 +46,12 @@ type wire struct {
 type port struct {
 	socketType string // on ZeroMQ
 	queue      int    // payloads read ahead
-	tcpPings   bool
+	pings      bool
 }
 
 var (
 	requestPort = port{socketType: "REQ"}
-	publishPort = port{socketType: "SUB", queue: 64, tcpPings: true}
+	publishPort = port{socketType: "SUB", queue: 64, pings: true}
 )
 
 func dialWire(ctx context.Context, transport fleet.Transport, addr string, p port, cut *atomic.Bool) (*wire, error) {
@@ -70,7 +70,7 @@ func dialWire(ctx context.Context, transport fleet.Transport, addr string, p por
 		}
 	}
 	w.running.Go(func() { w.read(next) })
-	if transport == fleet.ZeroMQ || p.tcpPings {
+	if p.pings {
 		w.running.Go(func() { w.beat(ping) })
 	}
 	return w, nil
