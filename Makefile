@@ -61,7 +61,8 @@ SOAK_PEERS = $(foreach release,$(filter 3008 3006,$(MASTER) $(MINION) $(API) $(C
 
 soak: build $(SOAK_PEERS) ## Load the real programs, and fail on growth (DURATION, SCENARIOS, TRANSPORT, MASTER, MINION, API, COMPARE)
 	@.ci/packages.sh test
-	@BRINE_BIN="$(CURDIR)/bin" $(SALT_ENV) go run ./soak
+	@go build -o bin/soak ./soak
+	@BRINE_BIN="$(CURDIR)/bin" $(SALT_ENV) exec bin/soak
 
 monitoring: build $(SOAK_PEERS) ## Check the alerts and dashboard with a real Prometheus (STAY=1 watches a soak)
 	@.ci/packages.sh test monitoring
@@ -70,7 +71,8 @@ monitoring: build $(SOAK_PEERS) ## Check the alerts and dashboard with a real Pr
 
 bench: build $(if $(filter 1,$(ALONE) $(SMOKE)),,$(SALT_3008)) ## Measure Brine beside Python Salt (BENCHES, ROUNDS, TRANSPORT, MINIONS, ALONE, PROFILE, SMOKE)
 	@.ci/packages.sh $(if $(filter 1,$(SMOKE)),,bench)
-	@BRINE_BIN="$(CURDIR)/bin" $(SALT_ENV) go run ./soak/bench
+	@go build -o bin/bench ./soak/bench
+	@BRINE_BIN="$(CURDIR)/bin" $(SALT_ENV) exec bin/bench
 
 demo: build ## Show a master and three minions at work in a scratch folder (STAY=1 keeps them up)
 	@BRINE_BIN="$(CURDIR)/bin" go run ./soak/demo

@@ -121,6 +121,10 @@ func runFrozen(ctx context.Context, r *rig) error {
 	jobs, speed := r.tally("jobs that all the others answered"), r.tally("comparisons of their speed")
 	back := r.tally("suspended minions that came back")
 	count, filler := r.scale(2000), strings.Repeat("x", 100_000)
+	slack := 250 * time.Millisecond // a short run's scenarios all share the machine
+	if r.judgesGrowth() {
+		slack /= 5
+	}
 	return r.measure(ctx, atDesk(master, jobs, func(ctx context.Context, desk *load.Desk) {
 		timed := func(n int) (took []time.Duration) {
 			load.Times(ctx, n, time.Now(), r.pace(count), func(ctx context.Context, _ int) {
@@ -132,19 +136,19 @@ func runFrozen(ctx context.Context, r *rig) error {
 		}
 		before := timed(10)
 		jobs.Fault(fleets[1].Freeze())
-		speed.Count(checkNoSlower(before, timed(count)))
+		speed.Count(checkNoSlower(before, timed(count), slack))
 		back.CountMany(few, errors.Join(fleets[1].Thaw(), awaitAnswers(ctx, desk, fleets[1])))
 	}))
 }
 
 // checkNoSlower compares the median of the last half of during, when the suspended
-// minions' sockets are full, with that of before. It allows for a busy machine.
-func checkNoSlower(before, during []time.Duration) error {
+// minions' sockets are full, with that of before. slack allows for a busy machine.
+func checkNoSlower(before, during []time.Duration, slack time.Duration) error {
 	if len(before) == 0 || len(during) == 0 {
 		return errors.New("no job was timed")
 	}
 	median := func(times []time.Duration) time.Duration { return slices.Sorted(slices.Values(times))[len(times)/2] }
-	if was, is := median(before), median(during[len(during)/2:]); is > 3*was+250*time.Millisecond {
+	if was, is := median(before), median(during[len(during)/2:]); is > 3*was+slack {
 		return fmt.Errorf("a job took %v, and %v before the freeze", is, was)
 	}
 	return nil

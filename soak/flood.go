@@ -14,7 +14,14 @@ import (
 	"github.com/brine/brine/soak/internal/verdict"
 )
 
-const floodRate = 5700
+const (
+	floodRate = 5700
+	// The master's cache fills for as long as it keeps jobs, so its growth is judged
+	// only if warm-up outlasts that.
+	floodKeepsJobs, floodCacheLoad = 5 * time.Minute, 30 * time.Minute
+	// floodCacheGrowth leaves room for the sessions, which last for twelve hours.
+	floodCacheGrowth = 32 * verdict.MB
+)
 
 // flood is the main scenario.
 var flood = scenario{
@@ -29,7 +36,7 @@ func (r *rig) startFlood(ctx context.Context, ids ...string) (s apiSite, bystand
 	s.master, err = r.fleet.Master(r.masterImpl, r.transport, fleet.Config{
 		"worker_threads": fleet.Unset,
 		// Jobs expire within the run, so that the job cache can be seen to level off.
-		"keep_jobs_seconds": 300,
+		"keep_jobs_seconds": int(floodKeepsJobs.Seconds()),
 		// A master that falls behind the flood is slow, which is not the same as losing returns.
 		"timeout": 120, "gather_job_timeout": 120,
 	})
@@ -64,10 +71,14 @@ func runFlood(ctx context.Context, r *rig) error {
 	if err != nil {
 		return err
 	}
-	r.watch("master", s.master.Daemon, verdict.Limits{Peak: 60 * verdict.MB, Growth: 4 * verdict.MB, Files: storeFiles, MaxRSS: 60 * verdict.MB, MaxDescriptors: 100})
+	limits := verdict.Limits{Peak: 60 * verdict.MB, Growth: 4 * verdict.MB, Files: storeFiles, MaxRSS: 60 * verdict.MB, MaxDescriptors: 100}
+	if r.duration >= floodCacheLoad {
+		limits.CacheGrowth = floodCacheGrowth
+	}
+	r.watch("master", s.master.Daemon, limits)
 	r.watch("api", s.api.Daemon, verdict.Limits{Peak: 30 * verdict.MB, Growth: 4 * verdict.MB, MaxRSS: 30 * verdict.MB})
 	for _, n := range s.minions {
-		r.watch(n.ID, n.Daemon, verdict.Limits{Peak: 40 * verdict.MB, Growth: 2 * verdict.MB, MaxRSS: 40 * verdict.MB})
+		r.watch(n.ID, n.Daemon, verdict.Limits{Peak: 40 * verdict.MB, Growth: 2 * verdict.MB, CacheGrowth: 2 * verdict.MB, MaxRSS: 40 * verdict.MB})
 	}
 
 	events, returned := r.tally("events received in order"), r.tally("other events, written by the returner")
@@ -78,7 +89,10 @@ func runFlood(ctx context.Context, r *rig) error {
 		tallies[i] = r.tally(loop.Name)
 	}
 	// The stream outlasts the loops, as some of them hear their answers through it.
-	begun, stop, ended := make(chan struct{}), make(chan struct{}), make(chan struct{})
+	begun, stop := make(chan struct{}), make(chan struct{})
+	streaming, end := context.WithCancel(ctx)
+	defer end()
+	ended := streaming.Done()
 	stream := load.Stream{
 		SockDir: s.master.SockDir, Count: math.MaxInt, Rate: floodRate, Tally: events,
 		Begun: begun, Stop: stop, Others: bystander.See,
@@ -86,13 +100,13 @@ func runFlood(ctx context.Context, r *rig) error {
 	var rate float64
 	err = r.measure(ctx,
 		func(ctx context.Context, _ time.Time) {
-			defer close(ended)
+			defer end()
 			began := time.Now()
 			stream.Run(ctx)
 			rate = float64(events.Work().Done) / time.Since(began).Seconds()
 		},
 		func(ctx context.Context, _ time.Time) { bystander.FollowReturner(ctx, ended, returned) },
-		func(ctx context.Context, until time.Time) {
+		func(_ context.Context, until time.Time) {
 			defer close(stop)
 			defer s.user.Disconnect()
 			select {
@@ -103,21 +117,24 @@ func runFlood(ctx context.Context, r *rig) error {
 			var looping sync.WaitGroup
 			for i, loop := range loops {
 				looping.Go(func() {
-					load.Repeat(ctx, until, loop.Interval, func(ctx context.Context) { tallies[i].Count(loop.Step(ctx)) })
+					load.Repeat(streaming, until, loop.Interval, func(ctx context.Context) { tallies[i].Count(loop.Step(ctx)) })
 				})
 			}
 			looping.Wait()
 		})
 	if err == nil && r.judgesGrowth() {
-		r.tally("floods that kept their rate").Count(checkRate(rate))
+		logins := tallies[slices.IndexFunc(loops, func(l load.Loop) bool { return l.Name == load.Logins })].Work().Done
+		kept := r.tally("loads that kept their rate")
+		kept.Count(checkRate("events", rate, floodRate))
+		kept.Count(checkRate("logins", float64(logins)/r.duration.Seconds(), load.LoginRate))
 	}
 	return err
 }
 
 // checkRate fails a run whose load was much lighter than it claims.
-func checkRate(rate float64) error {
-	if rate < 0.9*floodRate {
-		return fmt.Errorf("the flood reached %.0f events a second, not %d", rate, floodRate)
+func checkRate(what string, rate, want float64) error {
+	if rate < 0.9*want {
+		return fmt.Errorf("there were %.1f %s a second, not %.0f", rate, what, want)
 	}
 	return nil
 }

@@ -24,6 +24,8 @@ const (
 	cacheMinions     = 4
 	cacheReturns     = 100_000
 	cacheReturnBytes = 4 << 10
+	// cacheSlack is what the store's log, and a round of expiry that runs late, may add.
+	cacheSlack = 16 * verdict.MB
 	// leastCacheTime spans many rounds of expiry, however short the run.
 	leastCacheTime = 15 * time.Second
 
@@ -110,14 +112,14 @@ func runJobCache(ctx context.Context, r *rig) error {
 }
 
 // checkLevel fails if, in the second half of a load that sent so many bytes, the
-// cache gained half of what came in that time.
+// cache gained half of what came in that time, or more than cacheSlack.
 func checkLevel(samples []verdict.Sample, sent int64) error {
 	var most [2]int64
 	for i, s := range samples {
 		half := 2 * i / len(samples)
 		most[half] = max(most[half], s.CacheBytes)
 	}
-	if most[0] == 0 || most[1]-most[0] > sent/4 {
+	if most[0] == 0 || most[1]-most[0] > min(sent/4, cacheSlack) {
 		return fmt.Errorf("it grew from %s to %s while %s came in", verdict.Megabytes(most[0]), verdict.Megabytes(most[1]), verdict.Megabytes(sent/2))
 	}
 	return nil

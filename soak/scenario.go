@@ -172,7 +172,7 @@ func (r *rig) progress(elapsed time.Duration, s verdict.Series) {
 		s.Name, verdict.Megabytes(now.RSS), now.Descriptors, work.Name, work.Done)
 	for _, t := range r.tallies {
 		if work := t.Work(); work.Fault != "" {
-			fmt.Fprintf(r.out, ";  FAULT in %s", work.Name)
+			fmt.Fprintf(r.out, ";  FAULT in %s: %.100q", work.Name, work.Fault)
 		}
 	}
 	fmt.Fprintln(r.out)

@@ -23,10 +23,10 @@ func TestAStormOfRepeatedOrMissingSignInsFails(t *testing.T) {
 
 func TestJobsThatWaitForAFrozenMinionFail(t *testing.T) {
 	const quick, slow = 10 * time.Millisecond, time.Second
-	if err := checkNoSlower([]time.Duration{quick}, []time.Duration{slow, quick, quick, slow, quick, quick}); err != nil {
+	if err := checkNoSlower([]time.Duration{quick}, []time.Duration{slow, quick, quick, slow, quick, quick}, quick); err != nil {
 		t.Error(err)
 	}
-	if checkNoSlower([]time.Duration{quick}, []time.Duration{quick, quick, slow, slow}) == nil {
+	if checkNoSlower([]time.Duration{quick}, []time.Duration{quick, quick, slow, slow}, quick) == nil {
 		t.Error("jobs that became slow passed")
 	}
 }

@@ -19,10 +19,9 @@ const (
 	// mostStormMinions have their two connections each within 20,000 descriptors.
 	mostStormMinions = 9000
 	// stormSignIns is how many sign-ins the master may answer for each minion, and
-	// stormTries how many may be sent: a minion that has waited 5 s asks again, and
-	// then after 10, 20 and 40 s, which costs the master no RSA.
+	// stormTries how many may be sent: a minion that has waited 35 s asks again.
 	stormSignIns = 1.25
-	stormTries   = 4
+	stormTries   = 2
 	// stormBytes is the memory that each minion may add during a storm.
 	stormBytes = 20_000
 	// commandPatience is how long a command may take during one.
@@ -92,6 +91,7 @@ func (s storm) weather(ctx context.Context, before map[string]sim.Counts, ready 
 	operator.Go(func() {
 		for began := time.Now(); ; began = time.Now() {
 			s.commands.Count(s.command(ctx, "salt-key", "-L"))
+			s.commands.Count(s.command(ctx, "salt-run", "test.arg", "1"))
 			s.commands.Count(s.command(ctx, "salt", "--async", s.minions.IDs[0], "test.ping"))
 			if load.SleepUntil(raging, began.Add(2*time.Second)); raging.Err() != nil {
 				return

@@ -6,7 +6,7 @@ on:
   workflow_dispatch:
     inputs:
       duration:
-        description: How long each scenario keeps up its load, such as 2m or 1h
+        description: How long each scenario keeps up its load, such as 2m; with 1h, name at most five scenarios
         default: 10m
       scenarios:
         description: Scenarios, separated by commas; all of them if empty

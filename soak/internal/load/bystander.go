@@ -47,6 +47,7 @@ type Bystander struct {
 	returned string // the returner's file
 	turn     int
 	echoes   chan string
+	missed   string // the last echo to be counted as lost, which may yet come
 
 	mu      sync.Mutex
 	seen    int            // events, from the stream's beginning to its end
@@ -103,11 +104,16 @@ func (b *Bystander) react(ctx context.Context) error {
 	if err := sender.Fire(ctx, reactTag, value.NewMap("minion", b.minions[b.turn%len(b.minions)], "text", text)); err != nil {
 		return err
 	}
-	select {
-	case got := <-b.echoes:
-		return expect("the reactor's job", got, text)
-	case <-ctx.Done():
-		return fmt.Errorf("no job came of %s: %w", text, context.Cause(ctx))
+	for {
+		select {
+		case got := <-b.echoes:
+			if got != b.missed {
+				return expect("the reactor's job", got, text)
+			}
+		case <-ctx.Done():
+			b.missed = text
+			return fmt.Errorf("no job came of %s: %w", text, context.Cause(ctx))
+		}
 	}
 }
 

@@ -12,6 +12,9 @@ import (
 	"time"
 )
 
+// Logins names the loop that logs in LoginRate times a second.
+const Logins, LoginRate = "API logins", 10
+
 // Calls makes an API's everyday calls, and checks their answers.
 type Calls struct {
 	*Client
@@ -22,7 +25,7 @@ type Calls struct {
 func (c Calls) Loops() []Loop {
 	return []Loop{
 		{"API test.echo", 200 * time.Millisecond, func(ctx context.Context) error { return c.echo(ctx, "*", c.Minions) }},
-		{"API logins", 100 * time.Millisecond, func(ctx context.Context) error { _, err := c.Login(ctx); return err }},
+		{Logins, time.Second / LoginRate, func(ctx context.Context) error { _, err := c.Login(ctx); return err }},
 		{"API manage.up", time.Second, c.up},
 		{"API /keys", time.Second, c.keys},
 		{"API /events", time.Second, c.VisitEvents},

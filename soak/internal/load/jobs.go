@@ -30,11 +30,12 @@ type Loop struct {
 // Loops returns the everyday commands of a busy site.
 func (j Jobs) Loops() []Loop {
 	return []Loop{
-		{"test.ping", 200 * time.Millisecond, j.Ping},
-		{"cmd.run", 300 * time.Millisecond, j.command},
+		{"test.ping", 500 * time.Millisecond, j.Ping},
+		{"cmd.run", time.Second, j.command},
 		{"cmd.run that times out", 2 * time.Second, j.TimeOut},
-		{"grains.items", 500 * time.Millisecond, j.grains},
-		{"event.send", 500 * time.Millisecond, j.sendEvent},
+		{"grains.items", time.Second, j.grains},
+		{"event.send", time.Second, j.sendEvent},
+		{"jobs found in the cache", 2 * time.Second, j.store},
 		{"manage.status", time.Second, j.status},
 		{"salt-key -L", time.Second, j.keys},
 	}
@@ -155,6 +156,26 @@ func (j Jobs) hear(ctx context.Context, listener *event.Listener, tag string) er
 func (j Jobs) Stored(ctx context.Context, jid string) (returns map[string]any, err error) {
 	err = j.run(ctx, 0, &returns, "salt-run", "jobs.lookup_jid", jid)
 	return returns, err
+}
+
+// store starts a job that nobody waits for, whose returns must all reach the cache.
+func (j Jobs) store(ctx context.Context) error {
+	r, err := j.Master.Run(ctx, "salt", "--async", "*", "test.ping")
+	if err != nil {
+		return err
+	}
+	_, jid, found := strings.Cut(strings.TrimSpace(r.Stdout), "job ID: ")
+	if !found {
+		return fmt.Errorf("salt: %.1000s", r)
+	}
+	want := map[string]any{}
+	for _, id := range j.Minions {
+		want[id] = true
+	}
+	return fleet.Wait(ctx, "the returns of "+jid, func(ctx context.Context) error {
+		returns, err := j.Stored(ctx, jid)
+		return errors.Join(err, expect("jobs.lookup_jid", returns, want))
+	})
 }
 
 func (j Jobs) status(ctx context.Context) error {

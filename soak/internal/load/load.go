@@ -6,10 +6,11 @@ import (
 	"sync"
 	"time"
 
+	"github.com/brine/brine/conformance/fleet"
 	"github.com/brine/brine/soak/internal/verdict"
 )
 
-// patience bounds any one piece of work.
+// patience bounds one piece of work, unless it is repeated beside others.
 const patience = time.Minute
 
 // A Tally counts one kind of work. It is safe for concurrent use.
@@ -66,7 +67,7 @@ func Repeat(ctx context.Context, until time.Time, interval time.Duration, step f
 	tick := time.NewTicker(interval)
 	defer tick.Stop()
 	for running.Err() == nil {
-		limited, cancel := context.WithTimeout(ctx, patience)
+		limited, cancel := context.WithTimeout(ctx, fleet.Patience)
 		step(limited)
 		cancel()
 		select {

@@ -123,7 +123,7 @@ func NewHighstate(m *fleet.Master, minions []*fleet.Minion) (*Highstate, error) 
 
 // Loops returns the highstate, and the fetch of a file that keeps changing.
 func (h *Highstate) Loops() []Loop {
-	return []Loop{{"state.apply", 2 * time.Second, h.apply}, {"cp.cache_file", 500 * time.Millisecond, h.cacheFile}}
+	return []Loop{{"state.apply", 2 * time.Second, h.apply}, {"cp.cache_file", time.Second, h.cacheFile}}
 }
 
 // apply removes one small file first, which the run must bring back.

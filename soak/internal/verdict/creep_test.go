@@ -60,8 +60,14 @@ func TestIntervalsHoldTheTrueSlope(t *testing.T) {
 }
 
 func TestAnHourTooNoisyToTellIsNotJudged(t *testing.T) {
-	if c := wandering(1, RSSCreep, 5, time.Minute).creep(RSS, RSSCreep); c.Outcome != NotJudged {
-		t.Errorf("got %+v", c)
+	s := wandering(1, 0, 5, time.Minute)
+	slope, _ := s.slope(RSS)
+	for limit, want := range map[float64]Outcome{
+		slope.High + 1: Passed, (slope.PerHour + slope.High) / 2: NotJudged, (slope.Low + slope.PerHour) / 2: Failed,
+	} {
+		if c := s.creep(RSS, limit); c.Outcome != want {
+			t.Errorf("got %+v, want %v", c, want)
+		}
 	}
 }
 

@@ -19,7 +19,7 @@ func (s Series) growth() (checks []Check) {
 		checks = slices.Concat(s.memoryGrowth(), s.countGrowth())
 	}
 	if limits.CacheGrowth > 0 {
-		checks = append(checks, s.trend(CacheBytes, float64(limits.CacheGrowth)/MB, 0))
+		checks = append(checks, s.trend(CacheBytes, float64(limits.CacheGrowth)/MB, 0), s.trend(CacheInodes, max(countNoise, s.warm(CacheInodes)/10), 0))
 	}
 	return checks
 }
@@ -78,8 +78,8 @@ func (s Series) trend(r Resource, noise, creep float64) Check {
 	return check(s.Name, name, true, "%s; this rules out more than %s an hour", slope, amount(max(slope.High, limit), r.Unit))
 }
 
-// creep passes only if the whole interval is under the limit, and fails only if it
-// is all above.
+// creep passes only if the whole interval is under the limit, and fails if the
+// slope itself is not.
 func (s Series) creep(r Resource, limit float64) Check {
 	name := r.Name + " creep"
 	slope, ok := s.slope(r)
@@ -87,7 +87,7 @@ func (s Series) creep(r Resource, limit float64) Check {
 		return s.tooFewSamples(name)
 	}
 	c := check(s.Name, name, slope.High < limit, "%s; the limit is %s", slope, amount(limit, r.Unit))
-	if slope.Low <= limit && limit <= slope.High {
+	if slope.PerHour < limit && limit <= slope.High {
 		c.Outcome, c.Detail = NotJudged, fmt.Sprintf("%s has %s, which is within the interval", s.Name, c.Detail)
 	}
 	return c

@@ -33,7 +33,8 @@ type Limits struct {
 	// Counts raises the noise floor of goroutines, descriptors, threads and children,
 	// which is 8 or a tenth of their level.
 	Counts int `json:"counts,omitzero"`
-	// CacheGrowth is the noise floor of the cache's size. With 0 it is not judged.
+	// CacheGrowth is the noise floor of the cache's size. With 0 neither that nor
+	// its inodes are judged.
 	CacheGrowth int64 `json:"cache_growth_bytes,omitzero"`
 
 	// These apply once the load has stopped.

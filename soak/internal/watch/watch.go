@@ -92,7 +92,9 @@ func (w *Watch) idle(ctx context.Context) error {
 // During samples until done is closed, which is expected after about length. It
 // calls each after every round, and fails if a subject ends.
 func (w *Watch) During(ctx context.Context, length time.Duration, done <-chan struct{}, each func(elapsed time.Duration)) error {
-	tick := time.NewTicker(max(w.pace, length/maxSamples, w.pace*time.Duration(len(w.subjects))/fewSubjects))
+	every := max(w.pace, length/maxSamples, w.pace*time.Duration(len(w.subjects))/fewSubjects)
+	// At a round interval, every sample would meet a periodic load at the same point.
+	tick := time.NewTicker(every + every/37)
 	defer tick.Stop()
 	for began, last := time.Now(), false; !last; {
 		select {
