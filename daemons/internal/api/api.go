@@ -15,6 +15,7 @@ import (
 	"github.com/brine/brine/daemons/internal/client"
 	"github.com/brine/brine/daemons/internal/config"
 	"github.com/brine/brine/daemons/internal/daemon"
+	"github.com/brine/brine/daemons/internal/footprint"
 	"github.com/brine/brine/daemons/internal/link"
 	"github.com/brine/brine/daemons/internal/reclaim"
 	"github.com/brine/brine/daemons/internal/scope"
@@ -92,6 +93,7 @@ func start(ctx context.Context, sc *scope.Scope, cfg *config.API, log *slog.Logg
 	sc.Go("events", func(ctx context.Context) error { return b.feed.run(ctx, first, server.Publish) })
 	sc.Go("requests", func(ctx context.Context) error { return server.Serve(ctx, listener) })
 	reportReady(watcher, b, server)
+	footprint.Shed(log)
 	log.Info("The API is ready", "address", address)
 	return nil
 }

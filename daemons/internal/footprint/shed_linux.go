@@ -8,6 +8,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"strconv"
 	"strings"
@@ -17,8 +18,14 @@ import (
 
 // Shed unmaps the pages of the program and its libraries that have been read so
 // far, most of which only the loader and initialisers need. They stay in the page
-// cache, and come back when next used. A daemon calls it once, as it starts.
-func Shed() error {
+// cache, and come back when next used. A daemon calls it while it starts, and never later.
+func Shed(log *slog.Logger) {
+	if err := shed(); err != nil {
+		log.Debug("The pages that only the start needed stay mapped", "error", err)
+	}
+}
+
+func shed() error {
 	smaps, err := os.Open("/proc/self/smaps")
 	if err != nil {
 		return err

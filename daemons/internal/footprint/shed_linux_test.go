@@ -44,7 +44,7 @@ func TestShedUnmapsOnlyWhatTheFileHolds(t *testing.T) {
 	if bytes.IndexByte(read, 1) >= 0 || !isMapped(read) {
 		t.Fatal("a page that was read is not mapped")
 	}
-	must(0, Shed())
+	must(0, shed())
 	if isMapped(read) {
 		t.Error("a page that was only read is still mapped")
 	}

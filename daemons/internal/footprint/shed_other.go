@@ -2,5 +2,7 @@
 
 package footprint
 
+import "log/slog"
+
 // Shed does nothing on this system.
-func Shed() error { return nil }
+func Shed(*slog.Logger) {}

@@ -39,18 +39,27 @@ func NewDict() *Func {
 }
 
 func makeRange(s *State, a []any) any {
-	args := s.Items(a[0])
+	span, count := s.rangeOf(s.Items(a[0]))
+	r := &view{kind: kindRange, span: span, items: make([]any, count)}
+	for i := range r.items {
+		r.items[i] = int64(span[0] + i*span[2])
+	}
+	return r
+}
+
+// rangeOf returns the start, stop and step that range's arguments mean, and its length.
+func (s *State) rangeOf(args []any) (span [3]int, length int) {
 	if len(args) == 0 || len(args) > 3 {
 		s.Failf("range expected 1 to 3 arguments, got %d", len(args))
 	}
 	if len(args) == 1 {
 		args = []any{int64(0), args[0]}
 	}
-	r := &view{kind: kindRange, span: [3]int{2: 1}}
+	span[2] = 1
 	for i, v := range args {
-		r.span[i] = s.Int(v)
+		span[i] = s.Int(v)
 	}
-	start, stop, step := r.span[0], r.span[1], r.span[2]
+	start, stop, step := span[0], span[1], span[2]
 	// Unsigned, the distance between any two bounds fits.
 	var count uint
 	switch {
@@ -64,11 +73,7 @@ func makeRange(s *State, a []any) any {
 	if count > maxRange {
 		panic(&Error{Message: "Range too big. The sandbox blocks ranges larger than MAX_RANGE (100000).", Cause: ErrTooLarge})
 	}
-	r.items = make([]any, count)
-	for i := range r.items {
-		r.items[i] = int64(start + i*step)
-	}
-	return r
+	return span, int(count)
 }
 
 type cycler struct {

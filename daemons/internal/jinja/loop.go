@@ -14,15 +14,41 @@ type forStmt struct {
 	body, otherwise []stmt
 }
 
-func (n *forStmt) exec(s *State) flow { return n.iterate(s, s.eval(n.over), 0) }
+func (n *forStmt) exec(s *State) flow {
+	if call, ok := n.over.(*callExpr); ok && n.test == nil && call.isRange(s) {
+		args := call.args.eval(s)
+		s.line = call.line
+		if args.Named != nil {
+			s.Failf("range() takes no keyword arguments")
+		}
+		span, length := s.rangeOf(args.Pos)
+		return n.iterate(s, count{span[0], span[2], length}, 0)
+	}
+	return n.iterate(s, s.eval(n.over), 0)
+}
+
+// A count is a range that only a loop sees, so its numbers need not all exist at once.
+type count struct{ start, step, length int }
+
+func (e *callExpr) isRange(s *State) bool {
+	callee, ok := e.callee.(*nameExpr)
+	if !ok || callee.name != "range" {
+		return false
+	}
+	fn, ok := s.lookup(callee.name).(*Func)
+	return ok && fn == s.env.ext.Globals[callee.name]
+}
 
 func (n *forStmt) iterate(s *State, over any, depth int) flow {
 	s.Charge(2, entryCost)
 	l := &loop{node: n, place: s.place, depth: depth, index: -1}
 	l.line = n.line
-	if list, ok := over.(*value.List); ok {
-		l.source = list // Python sees items that the body appends
-	} else {
+	switch over := over.(type) {
+	case *value.List:
+		l.source = over // Python sees items that the body appends
+	case count:
+		l.source, l.count = new(value.List), over
+	default:
 		l.source = &value.List{Items: s.Items(over)}
 	}
 	var sc *scope
@@ -34,7 +60,7 @@ func (n *forStmt) iterate(s *State, over any, depth int) flow {
 		}
 		sc.vars = append(sc.vars[:0], variable{name: "loop", val: l})
 		s.line = n.line
-		s.assign(sc, n.target, l.items()[l.index])
+		s.assign(sc, n.target, l.item(l.index))
 		result := s.runIn(sc, n.body)
 		if result == flowBreak {
 			break
@@ -53,17 +79,29 @@ type loop struct {
 	node *forStmt
 	place
 	source       *value.List
+	count        count // in place of an empty source
 	tested       int   // items of source that the loop's condition has seen
 	passed       []any // those that it let through
 	index, depth int
 	lastChanged  any
 }
 
-func (l *loop) items() []any {
+// known is how many items the loop is so far known to have.
+func (l *loop) known() int {
 	if l.node.test == nil {
-		return l.source.Items
+		return len(l.source.Items) + l.count.length
 	}
-	return l.passed
+	return len(l.passed)
+}
+
+func (l *loop) item(i int) any {
+	switch {
+	case l.node.test != nil:
+		return l.passed[i]
+	case i < l.count.length:
+		return int64(l.count.start + i*l.count.step)
+	}
+	return l.source.Items[i]
 }
 
 // has reports whether the loop has an item i. The condition runs no earlier
@@ -82,12 +120,12 @@ func (l *loop) has(s *State, i int) bool {
 		}
 		s.place = back
 	}
-	return i < len(l.items())
+	return i < l.known()
 }
 
 func (l *loop) length(s *State) int {
 	l.has(s, len(l.source.Items))
-	return len(l.items())
+	return l.known()
 }
 
 func (l *loop) TypeName() string { return "LoopContext" }
@@ -137,7 +175,7 @@ func (l *loop) neighbour(s *State, i int, which string) any {
 	if i < 0 || !l.has(s, i) {
 		return s.Undefined(fmt.Sprintf("there is no %s item", which))
 	}
-	return l.items()[i]
+	return l.item(i)
 }
 
 func (l *loop) call(s *State, a Args) any {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/brine/brine/core/event"
 	"github.com/brine/brine/daemons/internal/config"
+	"github.com/brine/brine/daemons/internal/footprint"
 	"github.com/brine/brine/daemons/internal/minion/journal"
 	"github.com/brine/brine/daemons/internal/monitor"
 	"github.com/brine/brine/daemons/internal/scope"
@@ -62,7 +63,10 @@ func start(ctx context.Context, s *scope.Scope, cfg *config.Minion, log *slog.Lo
 	}
 	h.newPillar = make(signal, 1)
 	m := &minion{host: h, ready: make(chan struct{})}
-	m.becomeReady = sync.OnceFunc(func() { close(m.ready) })
+	m.becomeReady = sync.OnceFunc(func() {
+		footprint.Shed(log) // listing the functions has read a little of every module
+		close(m.ready)
+	})
 	if err := m.startEvents(s); err != nil {
 		return nil, err
 	}
