@@ -36,8 +36,8 @@ var programs = []struct {
 	main          mainFunc
 }{
 	{"salt-master", "run the master", serve(daemon.Spec[*config.Master]{Name: "salt-master", Load: config.LoadMaster, Run: master.Run})},
-	{"salt-minion", "run a minion", thrifty(serve(daemon.Spec[*config.Minion]{Name: "salt-minion", Load: config.LoadMinion, Run: minion.Run}))},
-	{"salt-api", "serve the REST API", thrifty(serve(daemon.Spec[*config.API]{Name: "salt-api", Load: config.LoadAPI, Run: api.Run}))},
+	{"salt-minion", "run a minion", thrifty(25, serve(daemon.Spec[*config.Minion]{Name: "salt-minion", Load: config.LoadMinion, Run: minion.Run}))},
+	{"salt-api", "serve the REST API", thrifty(50, serve(daemon.Spec[*config.API]{Name: "salt-api", Load: config.LoadAPI, Run: api.Run}))},
 	{"salt", "run a function on minions", command(saltcmd.Main)},
 	{"salt-key", "list, accept and delete minions' keys", command(keycmd.Main)},
 	{"salt-run", "run a function on the master", command(runcmd.Main)},
@@ -93,12 +93,12 @@ func serve[C daemon.Config](spec daemon.Spec[C]) mainFunc {
 	}
 }
 
-// thrifty halves the room that Go leaves for garbage, unless GOGC is set. It is for
-// a daemon whose heap is so small that a collection costs little.
-func thrifty(main mainFunc) mainFunc {
+// thrifty gives GOGC a lower default. It is for a daemon whose heap is so small
+// that a collection costs little.
+func thrifty(percent int, main mainFunc) mainFunc {
 	return func(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		if os.Getenv("GOGC") == "" {
-			debug.SetGCPercent(50)
+			debug.SetGCPercent(percent)
 		}
 		return main(ctx, args, stdin, stdout, stderr)
 	}

@@ -3,6 +3,7 @@ package jinja
 import (
 	"regexp"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 
@@ -122,7 +123,7 @@ func truncate(s *State, a []any) any {
 var (
 	wrapChunk = regexp.MustCompile(`[\t-\r ]+|[^\t-\r ]+`)
 	// wrapHyphen matches a hyphen inside a word, after which a line may end.
-	wrapHyphen = regexp.MustCompile(`(?:[\pL_]{2}|[\pL_]-[\pL_])(-)[\pL_]-?[\pL_]`)
+	wrapHyphen = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:[\pL_]{2}|[\pL_]-[\pL_])(-)[\pL_]-?[\pL_]`) })
 )
 
 func wordWrap(s *State, a []any) any {
@@ -149,7 +150,7 @@ func wrapChunks(paragraph string, hyphens bool) []string {
 	var chunks []string
 	for _, chunk := range wrapChunk.FindAllString(paragraph, -1) {
 		for hyphens {
-			m := wrapHyphen.FindStringSubmatchIndex(chunk)
+			m := wrapHyphen().FindStringSubmatchIndex(chunk)
 			if m == nil {
 				break
 			}

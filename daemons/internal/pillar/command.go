@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/brine/brine/daemons/internal/pyjson"
 	"github.com/brine/brine/daemons/internal/yaml"
@@ -15,7 +16,7 @@ import (
 // plainWord matches an ID that means nothing to a shell and is no option or
 // relative path. Quoting other IDs would not do: a command may hand its text on
 // to a second shell, as ssh and sh -c do.
-var plainWord = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.:@+-]*$`)
+var plainWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN_][\pL\pN_.:@+-]*$`) })
 
 type commandArgs struct {
 	Command string `salt:"command,required"`
@@ -30,7 +31,7 @@ func (a commandArgs) source(shell bool, parse func([]byte) (any, error)) (source
 		return nil, errors.New("the command is empty")
 	}
 	return func(ctx context.Context, p *compilation) (*value.Map, error) {
-		if strings.Contains(a.Command, "%s") && !plainWord.MatchString(p.req.ID) {
+		if strings.Contains(a.Command, "%s") && !plainWord().MatchString(p.req.ID) {
 			return nil, fmt.Errorf("the minion ID %q cannot be put in a command safely", p.req.ID)
 		}
 		output, err := p.output(ctx, strings.ReplaceAll(a.Command, "%s", p.req.ID), shell)

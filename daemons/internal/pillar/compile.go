@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"regexp"
 	"slices"
+	"sync"
 
 	"github.com/brine/brine/daemons/internal/data"
 	"github.com/brine/brine/daemons/internal/grains"
@@ -62,12 +63,12 @@ func (p *compilation) wantedEnv() string { return cmp.Or(p.pillarenv, p.saltenv,
 
 // envWord matches a name that is one plain word to YAML and to a shell, since
 // templates print saltenv bare. Slashes are allowed, since branches have them.
-var envWord = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_.@+=#/-]*$`)
+var envWord = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_.@+=#/-]*$`) })
 
 // validEnv reports whether a name is the site's own, or else is safe in a
 // template, as part of a path and as a git ref.
 func (c *Compiler) validEnv(name string) bool {
-	return name == "" || c.cfg.PillarRoots.Has(name) || len(name) <= 255 && fs.ValidPath(name) && envWord.MatchString(name)
+	return name == "" || c.cfg.PillarRoots.Has(name) || len(name) <= 255 && fs.ValidPath(name) && envWord().MatchString(name)
 }
 
 func (p *compilation) compile(ctx context.Context) *value.Map {
