@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/brine/brine/core/crypt"
+	"github.com/brine/brine/framing/pack"
 	"github.com/brine/brine/framing/value"
 )
 
@@ -27,6 +28,12 @@ const (
 	Full                    // the master takes no more minions
 	Accepted
 )
+
+// IsSignIn reports whether a packed request is a sign-in, for a transport that
+// queues those apart. It gives a large request no time, and so says no.
+func IsSignIn(payload []byte) bool {
+	return len(payload) <= signInLimits.MaxBytes && textField(pack.Raw(payload).Field("load"), "cmd") == signInCmd
+}
 
 // signIn answers an _auth request.
 func (s *Server) signIn(ctx context.Context, env envelope) (any, error) {

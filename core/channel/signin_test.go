@@ -63,6 +63,17 @@ func TestBadSignInsNeverReachTheRegistry(t *testing.T) {
 	}
 }
 
+func TestSignInsAreToldFromOtherRequests(t *testing.T) {
+	for _, c := range []struct {
+		load any
+		want bool
+	}{{signInLoad(), true}, {signInLoad("cmd", "publish"), false}, {[]byte("sealed"), false}, {nil, false}} {
+		if IsSignIn(must(pack.Encode(value.NewMap("load", c.load)))) != c.want {
+			t.Errorf("%.60s: want %v", value.Repr(c.load), c.want)
+		}
+	}
+}
+
 func TestSignInReturnsTheToken(t *testing.T) {
 	token := must(masterKey.Public().Encrypt("", []byte("secret")))
 	reply := newRig(t, nil).send(value.NewMap("enc", "clear", "version", 3, "load", signInLoad("token", token)))

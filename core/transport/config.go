@@ -87,6 +87,12 @@ type ServerConfig struct {
 	MaxRequestBytes int // with its framing; 64 MiB
 	MaxHeldBytes    int // by all requests above 4 KiB, at three times their size, until answered, and a quarter of what unread replies may hold; 256 MiB
 	MaxInFlight     int // requests being handled for one connection; 16
+
+	// Slow, if set, picks the requests that come from a whole fleet at once and take
+	// long. Beyond MaxSlow of them, each waits on its connection, in order of
+	// arrival and without a goroutine of its own. It must be quick.
+	Slow    func(payload []byte) bool
+	MaxSlow int // 256
 }
 
 func (c *ServerConfig) prepare() error {
@@ -96,6 +102,7 @@ func (c *ServerConfig) prepare() error {
 	orDefault(&c.MaxRequestBytes, 64<<20)
 	orDefault(&c.MaxHeldBytes, max(256<<20, c.MaxRequestBytes))
 	orDefault(&c.MaxInFlight, 16)
+	orDefault(&c.MaxSlow, 256)
 	if c.MaxHeldBytes < c.MaxRequestBytes {
 		return fmt.Errorf("the limit on request bytes held (%d) is below the limit on one request (%d)",
 			c.MaxHeldBytes, c.MaxRequestBytes)

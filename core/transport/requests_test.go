@@ -246,6 +246,40 @@ func TestInFlightLimitAndPingsDuringHandlers(t *testing.T) {
 	}
 }
 
+func TestSlowRequestsWaitWithoutHoldingUpOthers(t *testing.T) {
+	eachKind(t, func(t *testing.T, s setup) {
+		const fleet = 5
+		var arrived, begun atomic.Int64
+		slow, release := packed("slow"), make(chan struct{})
+		s.server.MaxSlow, s.server.Slow = 2, func(payload []byte) bool {
+			arrived.Add(1)
+			return bytes.Equal(payload, slow)
+		}
+		s.serve(t, func(ctx context.Context, req Request) []byte {
+			if bytes.Equal(req.Payload, slow) {
+				begun.Add(1)
+				select {
+				case <-release:
+				case <-ctx.Done():
+				}
+			}
+			return req.Payload
+		})
+		var callers sync.WaitGroup
+		for range fleet {
+			c := s.newClient(t)
+			callers.Go(func() { wantEcho(t, c, slow) })
+		}
+		eventually(t, "all have arrived", func() bool { return arrived.Load() == fleet && begun.Load() >= 2 })
+		wantEcho(t, s.newClient(t), packed("quick"))
+		if n := begun.Load(); n != 2 {
+			t.Errorf("%d slow requests are being handled", n)
+		}
+		close(release)
+		callers.Wait()
+	})
+}
+
 func TestConnectionLimitAtItsEdge(t *testing.T) {
 	s := plain(TCP)
 	s.server.MaxConnections = 2

@@ -17,14 +17,13 @@ func (r Raw) Field(key string) Raw {
 		return nil
 	}
 	var (
-		s     Scanner
 		found Raw
 		match bool
 	)
 	rest := r[size:]
 	for i := range children {
-		n, err := s.Scan(rest)
-		if err != nil {
+		n := length(rest)
+		if n == 0 {
 			return nil
 		}
 		if i%2 == 0 {
@@ -35,7 +34,34 @@ func (r Raw) Field(key string) Raw {
 		}
 		rest = rest[n:]
 	}
+	if Check(found, Limits{}) != nil {
+		return nil
+	}
 	return found
+}
+
+// length returns the size of the value at the start of b, or 0 if it is not whole.
+// It bounds neither depth nor count, and so is several times faster than a [Scanner].
+func length(b []byte) int {
+	var pos int64
+	for owed := int64(1); owed > 0; owed-- {
+		if pos+owed > int64(len(b)) { // every value owed takes a byte at least
+			return 0
+		}
+		if c := b[pos]; msgpcode.IsFixedString(c) {
+			pos += 1 + int64(c&msgpcode.FixedStrMask)
+			continue
+		}
+		size, children, err := header(b[pos:])
+		if err != nil {
+			return 0
+		}
+		pos, owed = pos+size, owed+max(children, 0)
+	}
+	if pos > int64(len(b)) {
+		return 0
+	}
+	return int(pos)
 }
 
 // Bytes returns the content of r, as a slice of r, if r is exactly one str or

@@ -12,7 +12,7 @@ const (
 	// their connections. Those last, so room for as much garbage again is wasted.
 	largeFleet = 1000
 	// largeFleetGarbage is that room instead, in percent as GOGC gives it.
-	largeFleetGarbage = 50
+	largeFleetGarbage = 25
 )
 
 // startCollector has Go collect sooner while the fleet is large, unless GOGC is

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/brine/brine/core/channel"
 	"github.com/brine/brine/core/transport"
 	"github.com/brine/brine/daemons/internal/daemon"
 	"github.com/brine/brine/daemons/internal/link"
@@ -57,8 +58,10 @@ func (m *master) startPublishPort(context.Context) (err error) {
 }
 
 func (m *master) startRequestPort(context.Context) error {
+	cfg := m.portConfig
+	cfg.Slow = channel.IsSignIn
 	m.scope.Go("request port", func(ctx context.Context) error {
-		return transport.ServeRequests(ctx, m.requestListener, m.portConfig, func(ctx context.Context, req transport.Request) []byte {
+		return transport.ServeRequests(ctx, m.requestListener, cfg, func(ctx context.Context, req transport.Request) []byte {
 			return m.handle(ctx, req.Payload, req.Remote.String())
 		})
 	})
