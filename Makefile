@@ -59,7 +59,7 @@ fuzz: ## Run every fuzz target for FUZZTIME (PKGS)
 
 SOAK_PEERS = $(foreach release,$(filter 3008 3006,$(MASTER) $(MINION) $(API) $(COMPARE)),$(SALT_$(release)))
 
-soak: build $(SOAK_PEERS) ## Load the real programs, and fail on growth (DURATION, SCENARIOS, TRANSPORT, MASTER, MINION, API, COMPARE)
+soak: build $(SOAK_PEERS) ## Load the real programs, and fail on growth (DURATION, SCENARIOS, TRANSPORT, MASTER, MINION, API, COMPARE, RESULTS)
 	@.ci/packages.sh test
 	@go build -o bin/soak ./soak
 	@BRINE_BIN="$(CURDIR)/bin" $(SALT_ENV) exec bin/soak

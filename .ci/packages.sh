@@ -28,6 +28,7 @@ for group; do
 		need git command -v git
 		need gnupg command -v gpg
 		need patch command -v patch
+		need util-linux sh -c 'command -v unshare && command -v nsenter && command -v prlimit'
 		;;
 	python)
 		need python3-venv "${PYTHON:-python3}" -c 'import ensurepip'

@@ -30,8 +30,8 @@ import (
 func main() {
 	sim.Main()
 	// The daemons serve profiles only to be asked for a collection, which needs no samples.
-	if os.Getenv("GODEBUG") == "" {
-		_ = os.Setenv("GODEBUG", "memprofilerate=0") // fails only on a bad name
+	if settings := os.Getenv("GODEBUG"); !strings.Contains(settings, "memprofilerate=") {
+		_ = os.Setenv("GODEBUG", strings.TrimPrefix(settings+",memprofilerate=0", ",")) // fails only on a bad name
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	var err error

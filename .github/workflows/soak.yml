@@ -6,7 +6,7 @@ on:
   workflow_dispatch:
     inputs:
       duration:
-        description: How long each scenario keeps up its load, such as 2m; with 1h, name at most five scenarios
+        description: How long each scenario keeps up its load, such as 2m; with 1h, name at most four scenarios
         default: 10m
       scenarios:
         description: Scenarios, separated by commas; all of them if empty
@@ -29,16 +29,22 @@ jobs:
         with:
           go-version-file: go.mod
 
-      # Two scenarios mount their own /etc files in a user namespace, which
+      # Three scenarios mount their own files in a user namespace, which
       # Ubuntu's AppArmor policy denies to an ordinary user.
       - name: Allow user namespaces
         run: |
           sudo sysctl --ignore --write kernel.apparmor_restrict_unprivileged_userns=0
           unshare --map-root-user --mount true
 
-      # It stops before the job's limit, so that what it measured is still uploaded.
+      # These stop before the job's limit, so that what they measured is still uploaded.
+      - name: An hour of the main scenario
+        if: github.event_name == 'schedule'
+        timeout-minutes: 70
+        run: make soak SCENARIOS=flood DURATION=1h
+
       - name: Soak
-        timeout-minutes: 345
+        if: ${{ !cancelled() }}
+        timeout-minutes: 275
         env:
           DURATION: ${{ inputs.duration || '10m' }}
           SCENARIOS: ${{ inputs.scenarios }}

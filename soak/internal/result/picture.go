@@ -19,7 +19,7 @@ text.note { font-size: 12px }`
 // Picture writes one stand-alone SVG of the memory of the master, the minions and
 // the API in a scenario, with a row for each time that the runs played it.
 func Picture(out io.Writer, scenario string, runs ...Run) error {
-	const margin, caption, footer = 12, 40, 62
+	const margin, caption, footer = 12, 40, 80
 	var plays []play
 	var known []string
 	for _, same := range byName(runs) {
@@ -56,6 +56,7 @@ func Picture(out io.Writer, scenario string, runs ...Run) error {
 	for i, note := range []string{
 		"Resident memory (RSS) of each process tree, each on its own scale. RSS counts a shared page in every process; PSS shares it out.",
 		"Like daemons each have a line, and the figures are the highest of them. A band spans the lowest and highest samples.",
+		"A minion's tree includes the commands that it runs. Brine's limits apply to the daemon's own process.",
 		"Grey field: warm-up. Dashed: the fitted slope, given above with its 95% interval. Dot: at rest, after the load.",
 	} {
 		body.WriteString(chart.Text("note", margin+4, float64(y+12+18*i), note))
