@@ -146,8 +146,8 @@ func TestAMasterThatStopsAnsweringIsLeft(t *testing.T) {
 
 func TestAMinionKeepsItsPlaceInTheQueueOfItsOnlyMaster(t *testing.T) {
 	patient, hasty := newMaster(t), newMaster(t)
-	patient.configure("{auth_timeout: 0.01, auth_tries: 6000}", patient.addr)
-	hasty.configure("{auth_timeout: 0.01, auth_tries: 1}", hasty.addr)
+	patient.configure("auth_timeout: 0.01\nauth_tries: 6000", patient.addr)
+	hasty.configure("auth_timeout: 0.01\nauth_tries: 1", hasty.addr)
 	for i, r := range []*rig{patient, hasty} {
 		r.frozen.Store(true)
 		r.launch()
