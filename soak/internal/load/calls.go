@@ -28,7 +28,6 @@ func (c Calls) Loops() []Loop {
 		{Logins, time.Second / LoginRate, func(ctx context.Context) error { _, err := c.Login(ctx); return err }},
 		{"API manage.up", time.Second, c.up},
 		{"API /keys", time.Second, c.keys},
-		{"API /events", time.Second, c.VisitEvents},
 	}
 }
 

@@ -174,7 +174,7 @@ func TestAnUnchangedFileCostsOneRequestAndNoWrite(t *testing.T) {
 	const args = "{name: $DIR/f, source: 'salt://f', mode: 640}"
 	h.Converge("file.managed", args)
 	before := lstat(h.path("f"))
-	sum := textContent([]byte("new")).sum
+	sum := textContent("new").sum
 	var asked []string
 	h.Env.Files = fileclient.New(func(_ context.Context, cmd string, _ *value.Map) (any, error) {
 		asked = append(asked, cmd)
