@@ -43,7 +43,7 @@ func (k Kind) check(secure *tls.Config) error {
 // Liveness says how a dead peer is noticed.
 type Liveness struct {
 	HeartbeatInterval time.Duration // between pings; 20 s
-	HeartbeatTimeout  time.Duration // of silence that ends a connection; twice HeartbeatInterval
+	HeartbeatTimeout  time.Duration // of silence that ends a connection; 45 s at that interval
 	StallTimeout      time.Duration // without progress in a handshake, message or write; 60 s
 
 	// TCP keepalive is always on: it is all that a TCP peer without heartbeats
@@ -55,7 +55,7 @@ type Liveness struct {
 
 func (l *Liveness) setDefaults() {
 	orDefault(&l.HeartbeatInterval, 20*time.Second)
-	orDefault(&l.HeartbeatTimeout, 2*l.HeartbeatInterval)
+	orDefault(&l.HeartbeatTimeout, l.HeartbeatInterval*9/4)
 	orDefault(&l.StallTimeout, 60*time.Second)
 	orDefault(&l.KeepAliveIdle, 20*time.Second)
 	orDefault(&l.KeepAliveInterval, 10*time.Second)
@@ -66,7 +66,7 @@ func (l *Liveness) setDefaults() {
 
 // lateBeat is the silence after which the master pings. It is past
 // HeartbeatInterval, so that a peer that sends pings of its own gets none.
-func (l *Liveness) lateBeat() time.Duration { return (l.HeartbeatInterval + l.HeartbeatTimeout) / 2 }
+func (l *Liveness) lateBeat() time.Duration { return l.HeartbeatInterval * 5 / 4 }
 
 // deadAfter is how long the kernel waits for a peer that acknowledges nothing.
 func (l *Liveness) deadAfter() time.Duration {
@@ -89,8 +89,8 @@ type ServerConfig struct {
 	MaxInFlight     int // requests being handled for one connection; 16
 
 	// Slow, if set, picks the requests that come from a whole fleet at once and take
-	// long. Beyond MaxSlow of them, each waits on its connection, in order of
-	// arrival and without a goroutine of its own. It must be quick.
+	// long. Beyond MaxSlow of them, they wait in order of arrival, without a goroutine
+	// each. It must be quick.
 	Slow    func(payload []byte) bool
 	MaxSlow int // 256
 }

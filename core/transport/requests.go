@@ -45,7 +45,7 @@ type requestServer struct {
 	log    *intake.Log
 	budget *intake.Budget
 	unread backlog
-	slow   chan struct{} // one for each slow request being handled
+	slow   turns
 }
 
 // ServeRequests answers requests on ln until ctx ends, and closes ln. It then
@@ -60,7 +60,7 @@ func ServeRequests(ctx context.Context, ln net.Listener, cfg ServerConfig, handl
 		cfg: cfg, handle: handle, log: intake.NewLog(cfg.Log),
 		budget: intake.NewBudget(cfg.MaxRequestBytes+(cfg.MaxHeldBytes-cfg.MaxRequestBytes)/requestWeight, cfg.MaxRequestBytes),
 		unread: backlog{limit: backlogFactor * cfg.MaxHeldBytes},
-		slow:   make(chan struct{}, cfg.MaxSlow),
+		slow:   turns{free: cfg.MaxSlow},
 	}
 	return intake.Accept(ctx, ln, cfg.MaxConnections, s.log, s.serve)
 }
@@ -156,27 +156,24 @@ func (c *requestConn) readZMTP(ctx context.Context) error {
 
 // start hands a request to its own goroutine, once the connection has a slot.
 func (c *requestConn) start(ctx context.Context, payload []byte, header func(size int) []byte) error {
-	if err := c.take(ctx, c.slots); err != nil {
-		return err
-	}
-	slow := c.cfg.Slow != nil && c.cfg.Slow(payload)
-	if slow {
-		if err := c.take(ctx, c.slow); err != nil {
-			<-c.slots
-			return err
-		}
+	select {
+	case c.slots <- struct{}{}:
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-c.ctx.Done():
+		return c.ctx.Err()
 	}
 	claim := c.src.Claim
 	c.src.Claim = c.budget.Claim()
-	c.wg.Go(func() {
+	c.wg.Add(1)
+	run := func(leave func()) {
+		defer c.wg.Done()
 		defer func() { <-c.slots }()
 		defer claim.Release()
 		var loan scratch.Loan
 		defer loan.End()
 		reply := c.answer(scratch.With(c.ctx, &loan), payload)
-		if slow {
-			<-c.slow // now, since a peer may never read its reply
-		}
+		leave() // now, since a peer may never read its reply
 		if len(reply) == 0 {
 			reply = []byte(packedNil)
 		}
@@ -185,19 +182,13 @@ func (c *requestConn) start(ctx context.Context, payload []byte, header func(siz
 		if err := c.send(header(len(reply)), reply); err != nil {
 			c.cut(fmt.Errorf("writing a reply: %w", err))
 		}
-	})
-	return nil
-}
-
-func (c *requestConn) take(ctx context.Context, tokens chan<- struct{}) error {
-	select {
-	case tokens <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-c.ctx.Done():
-		return c.ctx.Err()
 	}
+	if c.cfg.Slow != nil && c.cfg.Slow(payload) {
+		c.slow.start(c.ctx, run)
+	} else {
+		go run(func() {})
+	}
+	return nil
 }
 
 func (c *requestConn) answer(ctx context.Context, payload []byte) (reply []byte) {

@@ -250,13 +250,16 @@ func TestSlowRequestsWaitWithoutHoldingUpOthers(t *testing.T) {
 	eachKind(t, func(t *testing.T, s setup) {
 		const fleet = 5
 		var arrived, begun atomic.Int64
+		var abandoned atomic.Bool
 		slow, release := packed("slow"), make(chan struct{})
 		s.server.MaxSlow, s.server.Slow = 2, func(payload []byte) bool {
 			arrived.Add(1)
 			return bytes.Equal(payload, slow)
 		}
 		s.serve(t, func(ctx context.Context, req Request) []byte {
-			if bytes.Equal(req.Payload, slow) {
+			if ctx.Err() != nil {
+				abandoned.Store(true)
+			} else if bytes.Equal(req.Payload, slow) {
 				begun.Add(1)
 				select {
 				case <-release:
@@ -271,6 +274,11 @@ func TestSlowRequestsWaitWithoutHoldingUpOthers(t *testing.T) {
 			callers.Go(func() { wantEcho(t, c, slow) })
 		}
 		eventually(t, "all have arrived", func() bool { return arrived.Load() == fleet && begun.Load() >= 2 })
+		leaver := s.newClient(t)
+		callers.Go(func() { _, _ = leaver.Request(bounded(t), slow) })
+		eventually(t, "one more has arrived", func() bool { return arrived.Load() == fleet+1 })
+		leaver.Close()
+		eventually(t, "it has left the queue", abandoned.Load)
 		wantEcho(t, s.newClient(t), packed("quick"))
 		if n := begun.Load(); n != 2 {
 			t.Errorf("%d slow requests are being handled", n)

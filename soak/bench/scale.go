@@ -13,7 +13,7 @@ import (
 )
 
 // heartbeatPeriod is how long an idle master takes to do all its routine work once.
-const heartbeatPeriod = 30 * time.Second
+const heartbeatPeriod = 26 * time.Second
 
 var (
 	fleetBench = bench{"fleet", "Brine's master with a simulated fleet, and with one ten times as large", runFleet}

@@ -93,7 +93,7 @@ func start(ctx context.Context, sc *scope.Scope, cfg *config.API, log *slog.Logg
 	sc.Go("events", func(ctx context.Context) error { return b.feed.run(ctx, first, server.Publish) })
 	sc.Go("requests", func(ctx context.Context) error { return server.Serve(ctx, listener) })
 	reportReady(watcher, b, server)
-	footprint.Shed(log)
+	footprint.ShedAgain()
 	log.Info("The API is ready", "address", address)
 	return nil
 }

@@ -89,7 +89,9 @@ func Main[C Config](ctx context.Context, spec Spec[C], args []string, stdout, st
 
 	LogNotices(ctx, log.Logger, common)
 	log.Info("Starting " + version.Line(spec.Name))
-	footprint.Shed(log.Logger)
+	if err := footprint.Shed(); err != nil {
+		log.Debug("The pages that only the start needed stay mapped", "error", err)
+	}
 	if err := spec.Run(ctx, cfg, log.Logger); err != nil && (ctx.Err() == nil || !errors.Is(err, context.Canceled)) {
 		log.Log(ctx, logging.LevelCritical, spec.Name+" stopped: "+err.Error())
 		return exitCode(err)

@@ -8,24 +8,19 @@ import (
 	"bufio"
 	"fmt"
 	"io"
-	"log/slog"
 	"os"
 	"strconv"
 	"strings"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 )
 
 // Shed unmaps the pages of the program and its libraries that have been read so
 // far, most of which only the loader and initialisers need. They stay in the page
-// cache, and come back when next used. A daemon calls it while it starts, and never later.
-func Shed(log *slog.Logger) {
-	if err := shed(); err != nil {
-		log.Debug("The pages that only the start needed stay mapped", "error", err)
-	}
-}
-
-func shed() error {
+// cache, and come back when next used. A daemon calls it once, before it has
+// threads at work that may map files or unmap them.
+func Shed() error {
 	smaps, err := os.Open("/proc/self/smaps")
 	if err != nil {
 		return err
@@ -35,6 +30,21 @@ func shed() error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", smaps.Name(), err)
 	}
+	lasting.Store(&spans)
+	return unmap(spans)
+}
+
+// lasting is what Shed found, which stays mapped until the process ends.
+var lasting atomic.Pointer[[]span]
+
+// ShedAgain repeats Shed for the same mappings, once a daemon's start is over.
+func ShedAgain() {
+	if spans := lasting.Load(); spans != nil {
+		_ = unmap(*spans) // Shed has reported what can fail
+	}
+}
+
+func unmap(spans []span) error {
 	for _, s := range spans {
 		if _, _, errno := unix.Syscall(unix.SYS_MADVISE, s.start, s.end-s.start, unix.MADV_DONTNEED); errno != 0 {
 			return os.NewSyscallError("madvise", errno)

@@ -44,9 +44,16 @@ func TestShedUnmapsOnlyWhatTheFileHolds(t *testing.T) {
 	if bytes.IndexByte(read, 1) >= 0 || !isMapped(read) {
 		t.Fatal("a page that was read is not mapped")
 	}
-	must(0, shed())
+	must(0, Shed())
 	if isMapped(read) {
 		t.Error("a page that was only read is still mapped")
+	}
+	later := mapFile(t, unix.PROT_READ)
+	if bytes.IndexByte(read, 1) >= 0 || bytes.IndexByte(later, 1) >= 0 {
+		t.Fatal("a file of zeros holds a one")
+	}
+	if ShedAgain(); isMapped(read) || !isMapped(later) {
+		t.Error("the second time is not for just the same mappings")
 	}
 	if relocated[0] != 1 {
 		t.Error("a write to a mapping that is now read-only was lost")

@@ -2,7 +2,8 @@
 
 package footprint
 
-import "log/slog"
-
 // Shed does nothing on this system.
-func Shed(*slog.Logger) {}
+func Shed() error { return nil }
+
+// ShedAgain does nothing either.
+func ShedAgain() {}

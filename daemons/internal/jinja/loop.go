@@ -18,7 +18,7 @@ func (n *forStmt) exec(s *State) flow {
 	if call, ok := n.over.(*callExpr); ok && n.test == nil && call.isRange(s) {
 		args := call.args.eval(s)
 		s.line = call.line
-		if args.Named != nil {
+		if args.Named.Len() > 0 {
 			s.Failf("range() takes no keyword arguments")
 		}
 		span, length := s.rangeOf(args.Pos)

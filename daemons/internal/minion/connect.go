@@ -51,11 +51,7 @@ func (k *keeper) run(ctx context.Context) error {
 	retry := newRetryPolicy(k.cfg)
 	for {
 		var sub *transport.Subscription
-		first := k.cfg.AuthTimeout
-		if len(k.order) == 1 {
-			first = steadfast(k.cfg)
-		}
-		failures := inTurn(ctx, k.order, first, func(u *uplink, limit time.Duration) (err error) {
+		failures := inTurn(ctx, k.order, k.firstLimit(), func(u *uplink, limit time.Duration) (err error) {
 			sub, err = k.connect(ctx, u, limit)
 			return err
 		})
@@ -83,6 +79,15 @@ func (k *keeper) run(ctx context.Context) error {
 		k.logFailures(failures, wait.Round(time.Millisecond))
 		sleep(ctx, wait)
 	}
+}
+
+// firstLimit is the time for a first try at a sign-in. With nowhere else to go, a
+// minion that gave up in a storm would only join the back of the master's queue.
+func (k *keeper) firstLimit() time.Duration {
+	if len(k.order) > 1 {
+		return k.cfg.AuthTimeout
+	}
+	return k.cfg.AuthTimeout * time.Duration(k.cfg.AuthTries)
 }
 
 func (k *keeper) logFailures(failures []error, wait time.Duration) {
@@ -183,7 +188,7 @@ func (k *keeper) takeJobs(ctx context.Context, u *uplink, sub *transport.Subscri
 		if err != nil {
 			return err
 		}
-		job, err := patiently(ctx, steadfast(k.cfg), func(ctx context.Context) (*value.Map, error) {
+		job, err := patiently(ctx, k.firstLimit(), func(ctx context.Context) (*value.Map, error) {
 			return u.OpenPublish(ctx, payload)
 		})
 		switch {

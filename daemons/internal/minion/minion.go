@@ -64,7 +64,7 @@ func start(ctx context.Context, s *scope.Scope, cfg *config.Minion, log *slog.Lo
 	h.newPillar = make(signal, 1)
 	m := &minion{host: h, ready: make(chan struct{})}
 	m.becomeReady = sync.OnceFunc(func() {
-		footprint.Shed(log) // listing the functions has read a little of every module
+		footprint.ShedAgain() // listing the functions has read a little of every module
 		close(m.ready)
 	})
 	if err := m.startEvents(s); err != nil {

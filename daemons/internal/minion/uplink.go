@@ -127,12 +127,6 @@ func pinner(file string, saved *crypt.PublicKey, replaceable bool) func(*crypt.P
 	}
 }
 
-// steadfast is the first time limit of a sign-in that has nowhere else to go. One
-// that gives up in a storm only joins the back of the master's queue.
-func steadfast(cfg *config.Minion) time.Duration {
-	return cfg.AuthTimeout * time.Duration(cfg.AuthTries)
-}
-
 // patiently calls a step that may sign in, doubling its time limit whenever that
 // runs out. In a storm the master is slow but getting there, and a fleet that
 // kept giving up would waste the work done for it.
