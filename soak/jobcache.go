@@ -90,7 +90,7 @@ func runJobCache(ctx context.Context, r *rig) error {
 		return err
 	}
 	r.watch("master", master.Daemon, masterLimits)
-	returns, level := r.tally("returns acknowledged"), r.tally("caches that levelled off")
+	returns, expired := r.tally("returns acknowledged"), r.tally("last jobs that expired")
 	if err := fillDisk(ctx, r); err != nil {
 		return fmt.Errorf("with a full disk: %w", err)
 	}
@@ -105,10 +105,21 @@ func runJobCache(ctx context.Context, r *rig) error {
 			}
 		})
 	})
-	if err == nil {
-		level.Count(checkLevel(r.series[0].Load, int64(sent)))
+	if err != nil {
+		return err
 	}
-	return err
+	expired.Count(fleet.Wait(ctx, "the last job to expire", func(ctx context.Context) error {
+		left, err := load.Jobs{Master: master}.Stored(ctx, numberedJID(jobs-1))
+		if len(left) > 0 {
+			return fmt.Errorf("%d of its returns are left", len(left))
+		}
+		return err
+	}))
+	// In a short run, one burst is a large part of the whole.
+	if r.judgesGrowth() {
+		r.tally("caches that levelled off").Count(checkLevel(r.series[0].Load, int64(sent)))
+	}
+	return nil
 }
 
 // checkLevel fails if, in the second half of a load that sent so many bytes, the

@@ -95,7 +95,7 @@ func (a managedArgs) inline(ctx context.Context, c *state.Call) (*content, error
 		if a.Template != "" {
 			return nil, module.Failf("The contents are binary data, which cannot be a template")
 		}
-		return textContent(string(raw)), nil
+		return textContent(raw), nil
 	}
 	parts := asList(v)
 	if len(parts) == 0 {
