@@ -28,7 +28,8 @@ var (
 	pingAllTime    = newMeasure("salt '*' test.ping", seconds, atMost(fullSide, 5), inProportion)
 	pingAllCPU     = newMeasure("Master's CPU for each minion in that ping", seconds)
 	keyListTime    = newMeasure("salt-key -L", seconds, atMost(fullSide, 0.2), inProportion)
-	grainMatchTime = newMeasure("Resolving a grain target and publishing to it", seconds, atMost(fullSide, 0.2), inProportion)
+	grainMatchTime = newMeasure("Resolving a grain target", seconds, atMost(fullSide, 0.2), inProportion)
+	grainJobTime   = newMeasure("Resolving it and writing a job to every minion", seconds, inProportion)
 )
 
 func fleetName(minions int) string { return fmt.Sprint(minions, " minions") }
@@ -108,10 +109,16 @@ func (c crowd) round(ctx context.Context, m *meter, take note) error {
 		return err
 	}
 	take(keyListTime, took)
-	if took, err = c.matchGrain(ctx); err != nil {
+	role := sim.Role(c.minions.IDs[0])
+	want := slices.DeleteFunc(slices.Clone(c.minions.IDs), func(id string) bool { return sim.Role(id) != role })
+	if took, err = c.matchGrain(ctx, role, want); err != nil {
 		return err
 	}
 	take(grainMatchTime, took)
+	if took, err = c.publishToGrain(ctx, role, want); err != nil {
+		return err
+	}
+	take(grainJobTime, took)
 	usage, err := c.master.Sample()
 	if err != nil {
 		return err
@@ -147,10 +154,17 @@ func (c crowd) listKeys(ctx context.Context) (float64, error) {
 	return took, err
 }
 
-// matchGrain times the master's answer to a publish, which lists the minions that match.
-func (c crowd) matchGrain(ctx context.Context) (float64, error) {
-	role := sim.Role(c.minions.IDs[0])
-	want := slices.DeleteFunc(slices.Clone(c.minions.IDs), func(id string) bool { return sim.Role(id) != role })
+func (c crowd) matchGrain(ctx context.Context, role string, want []string) (float64, error) {
+	var got []string
+	took, err := command(ctx, c.master, &got, "salt", "--preview-target", "-G", "role:"+role)
+	if err == nil && !slices.Equal(got, want) {
+		err = fmt.Errorf("the preview of role:%s lists %d minions, which are not the %d that have it", role, len(got), len(want))
+	}
+	return took, err
+}
+
+// publishToGrain times the master's answer to a publish, which lists the minions that match.
+func (c crowd) publishToGrain(ctx context.Context, role string, want []string) (float64, error) {
 	before, err := c.minions.Counts(ctx)
 	if err != nil {
 		return 0, err

@@ -93,9 +93,12 @@ func (r *Roster) packed(ctx context.Context, bank, id string) (pack.Raw, error) 
 
 // Prune deletes the cached data of minions that are no longer accepted.
 func (r *Roster) Prune(ctx context.Context) error {
+	// The list only spares a look at each key, so an error costs only time.
+	accepted, _ := r.Keys.List(pki.Accepted)
+	slices.Sort(accepted)
 	for _, bank := range []string{store.Grains, store.Pillar, store.Mine} {
 		for id, err := range r.Store.DataIDs(ctx, bank) {
-			if err == nil && r.Keys.Lacks(pki.Accepted, id) {
+			if _, listed := slices.BinarySearch(accepted, id); err == nil && !listed && r.Keys.Lacks(pki.Accepted, id) {
 				err = r.deleteUnlessPreserved(ctx, id)
 			}
 			if err != nil {
