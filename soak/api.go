@@ -19,7 +19,7 @@ const (
 )
 
 var apiHang = scenario{
-	name: "api",
+	name: "api", paced: true,
 	about: `200 clients log in over TLS and call the API at once: jobs, a runner, keys and
 grains. Every tenth call hangs up in its body, during its job or before reading
 the answer, and /events opens and closes. Every other answer must be right.`,

@@ -82,7 +82,7 @@ func runFlood(ctx context.Context, r *rig) error {
 	}
 
 	events, returned := r.tally("events received in order"), r.tally("other events, written by the returner")
-	jobs := load.Jobs{Master: s.master, Minions: s.user.Minions}
+	jobs := load.Jobs{Master: s.master, Minions: s.user.Minions, Python: r.minionImpl.IsPython()}
 	loops := slices.Concat(jobs.Loops(), states.Loops(), s.user.Loops(), bystander.Loops())
 	tallies := make([]*load.Tally, len(loops))
 	for i, loop := range loops {

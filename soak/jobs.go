@@ -33,7 +33,7 @@ func runTimeouts(ctx context.Context, r *rig) error {
 		return err
 	}
 	r.watch("minion", minion.Daemon, minionLimits)
-	jobs, ended := load.Jobs{Master: master, Minions: []string{minion.ID}}, r.tally("timeouts that left no process")
+	jobs, ended := load.Jobs{Master: master, Minions: []string{minion.ID}, Python: r.minionImpl.IsPython()}, r.tally("timeouts that left no process")
 	count := max(r.scale(60), 5)
 	return r.measure(ctx, func(ctx context.Context, _ time.Time) {
 		load.Times(ctx, count, time.Now(), r.pace(count), func(ctx context.Context, _ int) { ended.Count(jobs.TimeOut(ctx)) })

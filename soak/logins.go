@@ -29,7 +29,7 @@ const (
 )
 
 var loginGrowth = scenario{
-	name: "logins",
+	name: "logins", paced: true,
 	about: `Ten logins a second go through the API while the master sweeps expired tokens
 out of its store. Each must show the same perms, none may wait over a second and
 over a quarter of the sweep, and the master may grow by at most 10 MB.`,

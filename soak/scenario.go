@@ -37,8 +37,9 @@ var spareThreads = runtime.NumCPU() + 8
 // A scenario is a named load on a fleet of its own.
 type scenario struct {
 	name, about string
-	// A scenario that mostly waits runs side by side with the others that do.
-	waits bool
+	// A scenario that mostly waits runs side by side with the others that do. A paced
+	// one does so only in a run that is long enough to spread its load.
+	waits, paced bool
 	// needsBrine lists the roles that Python Salt cannot fill here, and whyBrine says why.
 	needsBrine []string
 	whyBrine   string

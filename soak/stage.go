@@ -13,7 +13,7 @@ import (
 )
 
 // sideBySide is how many paced scenarios two processors carry with time to spare.
-const sideBySide = 6
+const sideBySide = 10
 
 // A stage is the scenarios that run at once.
 type stage struct {
@@ -30,6 +30,7 @@ func plan(o options) (all []stage) {
 		all = append(all, alone)
 	}
 	for _, s := range o.scenarios {
+		s.waits = s.waits || s.paced && o.judgesGrowth()
 		i := slices.IndexFunc(all, func(other stage) bool {
 			// A short run has no pace to keep, and is over soonest if all wait at once.
 			return other.scenarios[0].waits && (len(other.scenarios) < sideBySide || !o.judgesGrowth())

@@ -18,6 +18,8 @@ import (
 type Jobs struct {
 	Master  *fleet.Master
 	Minions []string // the ids of all its minions, in order
+	// Python says that they are Python Salt's, which report no failure at a timeout.
+	Python bool
 }
 
 // A Loop is a command that is worth repeating.
@@ -97,7 +99,11 @@ func (j Jobs) TimeOut(ctx context.Context) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	err = j.Salt(ctx, 1, func(_ string, ret any) bool {
+	code := 1
+	if j.Python {
+		code = 0
+	}
+	err = j.Salt(ctx, code, func(_ string, ret any) bool {
 		return strings.Contains(fmt.Sprint(ret), "Timed out after 1 seconds")
 	}, "cmd.run", "sleep 600 & echo $! >>pids; sleep 600 & echo $! >>pids; wait", "timeout=1", "cwd="+dir)
 	if err != nil {
