@@ -50,7 +50,10 @@ func runChurn(ctx context.Context, r *rig) error {
 	if err != nil {
 		return err
 	}
-	r.watch("master", master.Daemon, verdict.Limits{Peak: 100 * verdict.MB, Growth: 4 * verdict.MB, Files: storeFiles})
+	// About one subscriber vanishes each second, and holds its backlog of jobs until it
+	// is found dead. That takes longer than a short run's warm-up.
+	r.watch("master", master.Daemon, verdict.Limits{Peak: 100 * verdict.MB, Growth: 8 * verdict.MB, Counts: int(silenceLimit.Seconds()), Files: storeFiles})
+	r.lingers = silenceLimit
 	events, jobs := r.tally("events received in order"), r.tally("large jobs answered")
 	c := &churners{
 		master: master, cuts: r.tally("silent bus subscribers cut and logged"),

@@ -89,6 +89,7 @@ func runDeadConnections(ctx context.Context, r *rig) error {
 		return err
 	}
 	r.watch("master", master.Daemon, verdict.Limits{Peak: masterLimits.Peak, Files: storeFiles})
+	r.lingers = silenceLimit
 	restarts := r.tally("restarts that were answered")
 	count := r.fewerIfPython(r.minionImpl, "restarts", min(r.scale(mostRestarts), mostRestarts), int(r.duration/pythonStart))
 	return r.measure(ctx, atDesk(master, restarts, func(ctx context.Context, desk *load.Desk) {

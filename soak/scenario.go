@@ -21,6 +21,8 @@ import (
 const (
 	// restPatience is how long daemons have to get back to their baselines.
 	restPatience = time.Minute
+	// silenceLimit is how long a master takes to find a silent peer dead.
+	silenceLimit = 45 * time.Second
 	// storeFiles is what the master's store may add: a database and a log for
 	// each of four readers.
 	storeFiles = 8
@@ -57,6 +59,7 @@ type rig struct {
 	subjects []watch.Subject
 	tallies  []*load.Tally // the first is shown as progress
 	series   []verdict.Series
+	lingers  time.Duration // for how long the load's effects outlast it
 }
 
 // play runs the scenario, and prints its results.
@@ -162,7 +165,7 @@ func (r *rig) measure(ctx context.Context, drivers ...driver) error {
 		return err
 	}
 	fmt.Fprintf(r.out, "  The load ran for %.1f s.", w.Series[0].Length.Seconds())
-	took, err := w.Rest(ctx, restPatience)
+	took, err := w.Rest(ctx, r.lingers+restPatience)
 	fmt.Fprintf(r.out, " The figures at rest are from %.1f s later.\n\n", took.Seconds())
 	return err
 }
