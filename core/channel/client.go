@@ -13,7 +13,8 @@ import (
 	"github.com/brine/brine/framing/value"
 )
 
-// A Requester sends one packed request to a master and returns its packed reply.
+// A Requester sends one packed request to a master and returns its packed reply,
+// which the caller may overwrite.
 type Requester interface {
 	Request(ctx context.Context, payload []byte) ([]byte, error)
 }
@@ -72,7 +73,7 @@ func NewClient(cfg ClientConfig, conn Requester) (*Client, error) {
 func (c *Client) Call(ctx context.Context, cmd string, fields *value.Map) (any, error) {
 	return c.call(ctx, cmd, fields, func(s *session, nonce string, reply pack.Raw) (any, error) {
 		sealed, _ := reply.Bytes()
-		packed, err := unseal(s.own.Open, nonce, sealed)
+		packed, err := unseal(decrypter(s.own, sealed), nonce, sealed)
 		if err != nil {
 			return nil, err
 		}

@@ -106,7 +106,7 @@ func (s *Server) decrypt(env envelope) (*crypt.Secret, pack.Raw, error) {
 	return key, packed, err
 }
 
-// decrypter spares a large request a second copy while it waits for a worker.
+// decrypter spares a large message a second copy.
 func decrypter(key *crypt.Secret, sealed []byte) func([]byte) ([]byte, error) {
 	if len(sealed) > largeLoad {
 		return key.OpenInPlace

@@ -51,8 +51,10 @@ __attribute__((constructor)) static void start(int argc, char **argv) {
 	// thread, every arena would in time grow to the most that they ever need.
 	mallopt(M_ARENA_MAX, 1);
 	// Left to itself, malloc raises these to its largest block, and keeps twice that.
-	mallopt(M_MMAP_THRESHOLD, 512 << 10);
-	mallopt(M_TRIM_THRESHOLD, 1 << 20);
+	// Only the master, for SQLite, uses large blocks so often that keeping some pays.
+	int master = !strcmp(names_daemon(name) ? name : argv[1], "salt-master");
+	mallopt(M_MMAP_THRESHOLD, master ? 512 << 10 : 128 << 10);
+	mallopt(M_TRIM_THRESHOLD, master ? 1 << 20 : 128 << 10);
 }
 
 #endif
