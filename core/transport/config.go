@@ -11,6 +11,7 @@
 package transport
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -93,6 +94,10 @@ type ServerConfig struct {
 	// each. It must be quick.
 	Slow    func(payload []byte) bool
 	MaxSlow int // 256
+
+	// crowd is how many connections keep a goroutine while idle: 256, or none if
+	// negative. They save a few microseconds on each message.
+	crowd int
 }
 
 func (c *ServerConfig) prepare() error {
@@ -103,6 +108,7 @@ func (c *ServerConfig) prepare() error {
 	orDefault(&c.MaxHeldBytes, max(256<<20, c.MaxRequestBytes))
 	orDefault(&c.MaxInFlight, 16)
 	orDefault(&c.MaxSlow, 256)
+	c.crowd = cmp.Or(c.crowd, 256)
 	if c.MaxHeldBytes < c.MaxRequestBytes {
 		return fmt.Errorf("the limit on request bytes held (%d) is below the limit on one request (%d)",
 			c.MaxHeldBytes, c.MaxRequestBytes)

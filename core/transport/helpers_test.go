@@ -38,6 +38,13 @@ func plain(kind Kind) setup {
 	return setup{ServerConfig{Kind: kind}, ClientConfig{Kind: kind, Host: "127.0.0.1"}}
 }
 
+// parked gives no idle connection a goroutine, as for most of a large fleet.
+func parked(kind Kind) setup {
+	s := plain(kind)
+	s.server.crowd = -1
+	return s
+}
+
 func withTLS(t *testing.T) setup {
 	public, private, err := ed25519.GenerateKey(rand.Reader)
 	check(t, err)
@@ -46,7 +53,7 @@ func withTLS(t *testing.T) setup {
 	check(t, err)
 	cert, err := x509.ParseCertificate(der)
 	check(t, err)
-	s := plain(TCP)
+	s := parked(TCP) // which TLS must not be
 	s.server.TLS = &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: private}}}
 	s.client.TLS = &tls.Config{RootCAs: x509.NewCertPool()}
 	s.client.TLS.RootCAs.AddCert(cert)
@@ -56,6 +63,7 @@ func withTLS(t *testing.T) setup {
 func eachKind(t *testing.T, test func(*testing.T, setup)) {
 	for _, kind := range []Kind{ZeroMQ, TCP} {
 		t.Run(string(kind), func(t *testing.T) { test(t, plain(kind)) })
+		t.Run(string(kind)+" parked", func(t *testing.T) { test(t, parked(kind)) })
 	}
 }
 

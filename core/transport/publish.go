@@ -80,7 +80,7 @@ func (s *PublishServer) Serve(ctx context.Context, ln net.Listener) error {
 			s.log.Warn("Some subscribers had not taken their publishes at shutdown")
 		}
 	})()
-	return intake.Accept(serving, ln, s.cfg.MaxConnections, s.log, s.serve)
+	return intake.Host(serving, ln, s.cfg.MaxConnections, s.cfg.crowd, s.log, s.open)
 }
 
 // MaxPayload is the size up to which Publish takes any payload.

@@ -159,18 +159,19 @@ func TestTopicLimitAtItsEdge(t *testing.T) {
 
 func TestSilentZeroMQPeerIsPingedThenDropped(t *testing.T) {
 	for _, socketType := range []string{"SUB", "REQ"} {
-		s := plain(ZeroMQ)
-		s.server.HeartbeatInterval = 20 * time.Millisecond
-		if socketType == "SUB" {
-			s.publisher(t, PublishConfig{})
-		} else {
-			s.serve(t, echo)
+		for _, s := range []setup{plain(ZeroMQ), parked(ZeroMQ)} {
+			s.server.HeartbeatInterval = 20 * time.Millisecond
+			if socketType == "SUB" {
+				s.publisher(t, PublishConfig{})
+			} else {
+				s.serve(t, echo)
+			}
+			conn, r := s.handshake(t, socketType)
+			if m, err := r.Next(); m.Command != "PING" {
+				t.Fatalf("%s: got %+v, %v", socketType, m, err)
+			}
+			wantDropped(t, conn)
 		}
-		conn, r := s.handshake(t, socketType)
-		if m, err := r.Next(); m.Command != "PING" {
-			t.Fatalf("%s: got %+v, %v", socketType, m, err)
-		}
-		wantDropped(t, conn)
 	}
 }
 

@@ -62,15 +62,16 @@ func ServeRequests(ctx context.Context, ln net.Listener, cfg ServerConfig, handl
 		unread: backlog{limit: backlogFactor * cfg.MaxHeldBytes},
 		slow:   turns{free: cfg.MaxSlow},
 	}
-	return intake.Accept(ctx, ln, cfg.MaxConnections, s.log, s.serve)
+	return intake.Host(ctx, ln, cfg.MaxConnections, cfg.crowd, s.log, s.open)
 }
 
-// A requestConn is one peer of the request port. Its own goroutine reads, and
-// starts and joins one more for each request.
+// A requestConn is one peer of the request port. Its session reads, and starts and
+// joins a goroutine for each request.
 type requestConn struct {
 	*requestServer
-	raw, conn net.Conn
-	src       *intake.Source
+	guest *intake.Guest
+	conn  net.Conn // the guest's, or TLS over it
+	src   *intake.Source
 
 	ctx    context.Context // of handlers; outlasts the server's while draining
 	cancel context.CancelCauseFunc
@@ -80,33 +81,41 @@ type requestConn struct {
 	writing sync.Mutex
 }
 
-func (s *requestServer) serve(ctx context.Context, raw net.Conn) error {
-	conn, err := s.cfg.secure(ctx, raw)
+func (s *requestServer) open(ctx context.Context, guest *intake.Guest) (intake.Session, error) {
+	conn, err := s.cfg.secure(ctx, guest.Conn)
 	if err != nil {
-		return err
+		return intake.Session{}, err
 	}
-	c := &requestConn{requestServer: s, raw: raw, conn: conn, slots: make(chan struct{}, s.cfg.MaxInFlight)}
+	c := &requestConn{requestServer: s, guest: guest, conn: conn, slots: make(chan struct{}, s.cfg.MaxInFlight)}
 	c.ctx, c.cancel = context.WithCancelCause(context.WithoutCancel(ctx))
-	c.src = intake.NewSource(ctx, conn, s.cfg.StallTimeout)
+	c.src = guest.Source(ctx, conn, s.cfg.StallTimeout)
 	c.src.Claim = s.budget.Claim()
-	if s.cfg.Kind == ZeroMQ {
-		err = c.readZMTP(ctx)
-	} else {
-		err = c.readTCP(ctx)
+	session := intake.Session{End: func(err error) error { return c.end(ctx, err) }}
+	if s.cfg.Kind == TCP {
+		r := ipc.NewReader(c.src, ipc.Options{MaxBytes: c.cfg.MaxRequestBytes, Reserve: c.src.Reserve})
+		c.src.Begun = r.Begun
+		session.Read = func() error { return c.readTCP(ctx, r) }
+		return session, nil
 	}
+	r := zmtp.NewReader(c.src, zmtp.Options{MaxBytes: c.cfg.MaxRequestBytes, Reserve: c.src.Reserve})
+	if err := c.greetZMTP(ctx, r); err != nil {
+		return intake.Session{}, c.end(ctx, err)
+	}
+	session.Read = func() error { return c.readZMTP(ctx, r) }
+	return session, nil
+}
+
+func (c *requestConn) end(ctx context.Context, reason error) error {
 	c.src.Claim.Release()
-	c.src.Close()
 	if ctx.Err() != nil {
 		c.drain()
 	}
-	c.cut(err)
+	c.cut(reason)
 	c.wg.Wait()
 	return context.Cause(c.ctx)
 }
 
-func (c *requestConn) readTCP(ctx context.Context) error {
-	r := ipc.NewReader(c.src, ipc.Options{MaxBytes: c.cfg.MaxRequestBytes, Reserve: c.src.Reserve})
-	c.src.Begun = r.Begun
+func (c *requestConn) readTCP(ctx context.Context, r *ipc.Reader) error {
 	for {
 		f, err := r.Next()
 		if err != nil {
@@ -119,8 +128,7 @@ func (c *requestConn) readTCP(ctx context.Context) error {
 	}
 }
 
-func (c *requestConn) readZMTP(ctx context.Context) error {
-	r := zmtp.NewReader(c.src, zmtp.Options{MaxBytes: c.cfg.MaxRequestBytes, Reserve: c.src.Reserve})
+func (c *requestConn) greetZMTP(ctx context.Context, r *zmtp.Reader) error {
 	greeting, err := greet(ctx, c.conn, r, c.cfg.StallTimeout, "REQ", "DEALER")
 	if err != nil {
 		return err
@@ -133,6 +141,10 @@ func (c *requestConn) readZMTP(ctx context.Context) error {
 		c.src.Interval, c.src.Timeout = c.cfg.lateBeat(), c.cfg.HeartbeatTimeout
 		c.src.Ping = func() error { return c.send(zmtp.AppendPing(nil), nil) }
 	}
+	return nil
+}
+
+func (c *requestConn) readZMTP(ctx context.Context, r *zmtp.Reader) error {
 	for {
 		m, err := r.Next()
 		if err != nil {
@@ -198,7 +210,7 @@ func (c *requestConn) answer(ctx context.Context, payload []byte) (reply []byte)
 			reply = []byte(packedEmptyText)
 		}
 	}()
-	return c.handle(ctx, Request{Payload: payload, Remote: c.raw.RemoteAddr()})
+	return c.handle(ctx, Request{Payload: payload, Remote: c.conn.RemoteAddr()})
 }
 
 func (c *requestConn) send(header, body []byte) error {
@@ -210,7 +222,7 @@ func (c *requestConn) send(header, body []byte) error {
 // cut ends the connection and its handlers' context. The first reason stays.
 func (c *requestConn) cut(reason error) {
 	c.cancel(reason)
-	c.raw.Close()
+	c.guest.Close()
 }
 
 // drain gives the requests in flight DrainTimeout to be answered.
@@ -219,18 +231,19 @@ func (c *requestConn) cut(reason error) {
 // first: closing with bytes unread resets the connection, which can destroy a
 // reply that is still on its way.
 func (c *requestConn) drain() {
-	if len(c.slots) == 0 || c.raw.SetReadDeadline(time.Now().Add(c.cfg.DrainTimeout)) != nil {
+	raw := c.guest.Conn
+	if len(c.slots) == 0 || raw.SetReadDeadline(time.Now().Add(c.cfg.DrainTimeout)) != nil {
 		return
 	}
 	var closer sync.WaitGroup
 	defer closer.Wait()
 	closer.Go(func() {
 		c.wg.Wait()
-		tcp, ok := c.raw.(*net.TCPConn)
+		tcp, ok := raw.(*net.TCPConn)
 		if !ok || tcp.CloseWrite() != nil || tcp.SetReadDeadline(time.Now().Add(lingerTime)) != nil {
-			c.raw.Close()
+			c.guest.Close()
 		}
 	})
-	_, err := io.Copy(io.Discard, struct{ io.Reader }{c.raw})
+	_, err := io.Copy(io.Discard, struct{ io.Reader }{raw})
 	c.cut(err)
 }

@@ -25,8 +25,8 @@ const (
 
 var errUnidentified = errors.New("the subscriber did not prove its id")
 
-// A subscriber is one peer of the publish port. Its own goroutine reads, and
-// waits for the bus's writes to end.
+// A subscriber is one peer of the publish port. Its session reads, and waits
+// for the bus's writes to end.
 type subscriber struct {
 	remote net.Addr
 	queue  *bus.Subscriber
@@ -36,43 +36,50 @@ type subscriber struct {
 	topics []string
 }
 
-func (s *PublishServer) serve(ctx context.Context, raw net.Conn) error {
-	conn, err := s.cfg.secure(ctx, raw)
+func (s *PublishServer) open(ctx context.Context, guest *intake.Guest) (intake.Session, error) {
+	conn, err := s.cfg.secure(ctx, guest.Conn)
 	if err != nil {
-		return err
+		return intake.Session{}, err
 	}
-	src := intake.NewSource(ctx, conn, s.cfg.StallTimeout)
-	defer src.Close()
-	p := &subscriber{remote: raw.RemoteAddr()}
-	read := func() error { return s.readTCP(p, src) }
+	src := guest.Source(ctx, conn, s.cfg.StallTimeout)
+	src.Interval, src.Timeout = s.cfg.lateBeat(), s.cfg.HeartbeatTimeout
+	p := &subscriber{remote: conn.RemoteAddr()}
+	var read func() error
 	if s.cfg.Kind == ZeroMQ {
 		r := zmtp.NewReader(src, zmtp.Options{MaxBytes: 1 + maxTopicBytes, MaxParts: 1})
 		greeting, err := greet(ctx, conn, r, s.cfg.StallTimeout, "SUB", "XSUB")
 		if err != nil {
-			return err
+			return intake.Session{}, err
 		}
-		read = func() error { return s.readZMTP(p, src, r, greeting) }
+		if greeting.Heartbeats() {
+			src.Ping = func() error { return s.send(p, zmtp.AppendPing(nil)) }
+		}
+		src.Begun, read = r.Begun, func() error { return s.readZMTP(p, r) }
+	} else {
+		r := ipc.NewReader(src, ipc.Options{MaxBytes: maxHelloBytes})
+		src.Begun, read = r.Begun, func() error { return s.readTCP(p, src, r) }
 	}
-	if err := s.join(p, raw); errors.Is(err, bus.ErrClosed) {
-		return net.ErrClosed // shutting down, which is no fault of the peer's
+	if err := s.join(p, guest); errors.Is(err, bus.ErrClosed) {
+		return intake.Session{}, net.ErrClosed // shutting down, which is no fault of the peer's
 	} else if err != nil {
-		return err
+		return intake.Session{}, err
 	}
 	wait := p.queue.Feed(conn)
-	err = read()
-	s.leave(p)
-	if writeErr := wait(); !errors.Is(writeErr, bus.ErrClosed) {
-		return writeErr
-	}
-	return err
+	return intake.Session{Read: read, End: func(readErr error) error {
+		s.leave(p)
+		if writeErr := wait(); !errors.Is(writeErr, bus.ErrClosed) {
+			return writeErr
+		}
+		return readErr
+	}}, nil
 }
 
 // join adds p to the bus. A ZeroMQ peer gets our READY only now, so it misses
 // no broadcast once it sees the handshake end.
-func (s *PublishServer) join(p *subscriber, raw net.Conn) (err error) {
+func (s *PublishServer) join(p *subscriber, guest *intake.Guest) (err error) {
 	s.sending.Lock()
 	defer s.sending.Unlock()
-	p.queue, err = s.bus.Subscribe(p.remote.String(), p, func() { raw.Close() })
+	p.queue, err = s.bus.Subscribe(p.remote.String(), p, guest.Close)
 	if err == nil && s.cfg.Kind == ZeroMQ {
 		if err = p.queue.Send(zmtp.AppendReady(nil, "PUB")); err != nil {
 			p.queue.Close()
@@ -103,10 +110,7 @@ func (s *PublishServer) send(p *subscriber, frame []byte) error {
 	return p.queue.Send(frame)
 }
 
-func (s *PublishServer) readTCP(p *subscriber, src *intake.Source) error {
-	r := ipc.NewReader(src, ipc.Options{MaxBytes: maxHelloBytes})
-	src.Begun = r.Begun
-	src.Interval, src.Timeout = s.cfg.lateBeat(), s.cfg.HeartbeatTimeout
+func (s *PublishServer) readTCP(p *subscriber, src *intake.Source, r *ipc.Reader) error {
 	beat := func() error { return s.send(p, heartbeatFrame()) }
 	for {
 		f, err := r.Next()
@@ -142,12 +146,7 @@ func (s *PublishServer) identify(p *subscriber, body []byte) error {
 	return nil
 }
 
-func (s *PublishServer) readZMTP(p *subscriber, src *intake.Source, r *zmtp.Reader, greeting zmtp.Greeting) error {
-	src.Begun = r.Begun
-	if greeting.Heartbeats() {
-		src.Interval, src.Timeout = s.cfg.lateBeat(), s.cfg.HeartbeatTimeout
-		src.Ping = func() error { return s.send(p, zmtp.AppendPing(nil)) }
-	}
+func (s *PublishServer) readZMTP(p *subscriber, r *zmtp.Reader) error {
 	for {
 		m, err := r.Next()
 		if topic, add, ok := m.Subscription(); ok {

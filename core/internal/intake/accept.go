@@ -21,6 +21,14 @@ import (
 // beyond limit is closed at once. When ctx ends or ln is closed, Accept closes
 // ln, ends the context that serve was given and waits for every call.
 func Accept(ctx context.Context, ln net.Listener, limit int, log *Log, serve func(context.Context, net.Conn) error) error {
+	return accept(ctx, ln, limit, log, func(ctx context.Context, conn net.Conn, _ int, done func(error)) {
+		done(serve(ctx, conn))
+	})
+}
+
+// accept calls begin on a goroutine for each connection, with the number of others
+// that are open. The connection lasts until done is called.
+func accept(ctx context.Context, ln net.Listener, limit int, log *Log, begin func(ctx context.Context, conn net.Conn, others int, done func(error))) error {
 	var (
 		wg    sync.WaitGroup
 		open  atomic.Int64
@@ -39,9 +47,9 @@ func Accept(ctx context.Context, ln net.Listener, limit int, log *Log, serve fun
 			conn.Close()
 		case err == nil:
 			pause = 0
-			open.Add(1)
-			wg.Go(func() {
-				err := serve(ctx, conn)
+			wg.Add(1)
+			go begin(ctx, conn, int(open.Add(1))-1, func(err error) {
+				defer wg.Done()
 				open.Add(-1)
 				conn.Close()
 				if ctx.Err() == nil && !hungUp(err) {

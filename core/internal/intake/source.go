@@ -35,15 +35,23 @@ type Source struct {
 	conn    net.Conn
 	stall   time.Duration
 	release func()
+	guest   *Guest // to be parked in place of a wait between messages; may be nil
+
+	// Only time spent listening counts as silence, not time spent getting a ping out.
+	silence time.Duration // since the last byte, once due has come
+	due     time.Time     // the end of the present wait; zero if there is none, or it has no end
 }
 
 // NewSource returns a source that fails when ctx ends, or when the peer owes
 // bytes and sends none for stall. The caller must call Close.
 func NewSource(ctx context.Context, conn net.Conn, stall time.Duration) *Source {
-	// Setting a deadline fails only on a closed connection, which blocks nobody.
-	release := OnDone(ctx, func() { _ = conn.SetReadDeadline(Past) })
-	return &Source{ctx: ctx, conn: conn, stall: stall, release: release}
+	s := &Source{ctx: ctx, conn: conn, stall: stall}
+	s.release = OnDone(ctx, s.interrupt)
+	return s
 }
+
+// interrupt ends a read. It fails only on a closed connection, which blocks nobody.
+func (s *Source) interrupt() { _ = s.conn.SetReadDeadline(Past) }
 
 // Close stops watching the context. It leaves the connection open.
 func (s *Source) Close() { s.release() }
@@ -62,23 +70,42 @@ func (s *Source) Read(p []byte) (int, error) {
 		}
 		return n, err
 	}
-	if s.Ping == nil {
-		return s.read(p, time.Time{})
-	}
-	// Only time spent listening counts, not time spent getting a ping out.
-	for left := s.Timeout; ; {
-		wait := min(s.Interval, left)
-		n, err := s.read(p, nextTick(wait, s.Interval/ticksInInterval))
+	for {
+		if s.Ping != nil && s.due.IsZero() {
+			wait := min(s.Interval, s.Timeout-s.silence)
+			s.silence, s.due = s.silence+wait, nextTick(wait, s.Interval/ticksInInterval)
+		}
+		n, err := s.listen(p)
+		if errors.Is(err, errIdle) {
+			return 0, err
+		}
+		s.due = time.Time{}
 		if !errors.Is(err, os.ErrDeadlineExceeded) {
+			s.silence = 0
 			return n, err
 		}
-		if left -= wait; left == 0 {
+		if s.silence == s.Timeout {
 			return 0, ErrSilent
 		}
 		if err := s.Ping(); err != nil {
 			return 0, err
 		}
 	}
+}
+
+// listen waits for the start of a message until due, or leaves that to the guest.
+func (s *Source) listen(p []byte) (int, error) {
+	if s.guest == nil {
+		return s.read(p, s.due)
+	}
+	if err := s.ctx.Err(); err != nil {
+		return 0, err
+	}
+	n, err := readNow(s.guest.socket, p)
+	if errors.Is(err, errIdle) && !s.due.IsZero() && !time.Now().Before(s.due) {
+		err = os.ErrDeadlineExceeded
+	}
+	return n, err
 }
 
 // ticksInInterval is how many different times the waits for a heartbeat may end at.
