@@ -13,6 +13,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/brine/brine/daemons/internal/stamp"
 )
 
 const maxPathBytes = 4096
@@ -41,7 +43,7 @@ type File struct {
 
 // A contentID changes whenever a file's bytes do. The zero value identifies nothing.
 type contentID struct {
-	stamp stamp
+	stamp stamp.Stamp
 	blob  string
 }
 

@@ -3,6 +3,7 @@ package fileserver
 import (
 	"context"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -23,8 +24,8 @@ func (r *Roots) Survey(ctx context.Context) (Survey, error) {
 		for _, root := range roots {
 			for _, name := range l.Files {
 				full := filepath.Join(root, name)
-				if s := stampAt(full); s.mode.IsRegular() && s != (stamp{}) {
-					survey[full] = s.mtime
+				if info, err := os.Stat(full); err == nil && info.Mode().IsRegular() {
+					survey[full] = info.ModTime().UnixNano()
 				}
 			}
 		}

@@ -17,6 +17,7 @@ import (
 	"io/fs"
 	"strings"
 
+	"github.com/brine/brine/daemons/internal/stamp"
 	"github.com/brine/brine/framing/value"
 )
 
@@ -108,7 +109,7 @@ func (s *Server) hash(ctx context.Context, f *File) (*value.Map, error) {
 		}
 		sum = hex.EncodeToString(h.Sum(nil))
 		// What was read may not be what was found, if the file changed in between.
-		if info, err := in.Stat(); f.content.blob != "" || err == nil && stampOf(info) == f.content.stamp {
+		if info, err := in.Stat(); f.content.blob != "" || err == nil && stamp.Of(info) == f.content.stamp {
 			s.hashes.Put(strings.Clone(key), knownHash{contentID{f.content.stamp, strings.Clone(f.content.blob)}, sum}, len(key))
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/brine/brine/core/leakcheck"
 	"github.com/brine/brine/daemons/internal/config"
 	"github.com/brine/brine/daemons/internal/gitrepo/gittest"
+	"github.com/brine/brine/daemons/internal/stamp"
 	"github.com/brine/brine/framing/value"
 )
 
@@ -66,7 +67,7 @@ func (s site) write(files ...string) {
 // settle waits until all that was written may be cached.
 func (s site) settle() {
 	must(0, filepath.WalkDir(s.dir, func(path string, _ os.DirEntry, err error) error {
-		for !stampAt(path).settled(time.Now()) {
+		for !stamp.At(path).Settled(time.Now()) {
 			time.Sleep(5 * time.Millisecond)
 		}
 		return err

@@ -15,6 +15,7 @@ import (
 
 	"github.com/brine/brine/daemons/internal/lru"
 	"github.com/brine/brine/daemons/internal/pyre"
+	"github.com/brine/brine/daemons/internal/stamp"
 	"github.com/brine/brine/framing/value"
 )
 
@@ -117,7 +118,7 @@ func (r *Roots) Find(_ context.Context, env, name string) (*File, error) {
 			}
 			f.open = func(context.Context) (*os.File, error) { return regular(openWithin(root, inner)) }
 		}
-		if s := stampOf(info); s.settled(now) {
+		if s := stamp.Of(info); s.Settled(now) {
 			f.content.stamp = s
 		}
 		return f, nil
@@ -170,4 +171,12 @@ func openWithin(root, name string) (*os.File, error) {
 	}
 	defer dir.Close()
 	return dir.OpenFile(name, readFlags, 0)
+}
+
+func statList(info fs.FileInfo) []int64 {
+	st := info.Sys().(*syscall.Stat_t)
+	return []int64{
+		int64(st.Mode), int64(st.Ino), int64(st.Dev), int64(st.Nlink), int64(st.Uid), int64(st.Gid),
+		st.Size, st.Atim.Sec, st.Mtim.Sec, st.Ctim.Sec,
+	}
 }

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/brine/brine/daemons/internal/stamp"
 )
 
 // maxEntries ends a walk that links have made all but endless.
@@ -25,11 +27,11 @@ type walk struct {
 
 type pathStamp struct {
 	path  string
-	stamp stamp
+	stamp stamp.Stamp
 }
 
 func (w *walk) current() bool {
-	return !slices.ContainsFunc(w.stamps, func(p pathStamp) bool { return stampAt(p.path) != p.stamp })
+	return !slices.ContainsFunc(w.stamps, func(p pathStamp) bool { return stamp.At(p.path) != p.stamp })
 }
 
 // List implements Backend. While nothing changes it costs a stat of each folder
@@ -46,8 +48,8 @@ func (r *Roots) List(ctx context.Context, env string) (*Listing, error) {
 	start := time.Now()
 	w := walker{Roots: r, walk: walk{listing: &Listing{Links: map[string]string{}}}}
 	for _, w.root = range roots {
-		if s := w.note(w.root); s.mode.IsDir() {
-			if _, err := w.folder(ctx, "", []stamp{s}); err != nil {
+		if s := w.note(w.root); s.Mode().IsDir() {
+			if _, err := w.folder(ctx, "", []stamp.Stamp{s}); err != nil {
 				return nil, err
 			}
 		}
@@ -58,7 +60,7 @@ func (r *Roots) List(ctx context.Context, env string) (*Listing, error) {
 	cost, settled := len(key)+w.listing.finish(), true
 	for _, p := range w.stamps {
 		cost += len(p.path) + 80
-		settled = settled && p.stamp.settled(start)
+		settled = settled && p.stamp.Settled(start)
 	}
 	if settled {
 		r.walks.Put(key, &w.walk, cost)
@@ -75,10 +77,10 @@ type walker struct {
 }
 
 // note takes a stamp, before what it stands for is read.
-func (w *walker) note(path string) stamp {
-	var s stamp
+func (w *walker) note(path string) stamp.Stamp {
+	var s stamp.Stamp
 	if info, err := os.Stat(path); err == nil {
-		s = stampOf(info)
+		s = stamp.Of(info)
 	} else if !absent(err) && !errors.Is(err, fs.ErrPermission) {
 		w.failure = err
 	}
@@ -87,7 +89,7 @@ func (w *walker) note(path string) stamp {
 }
 
 // folder lists rel, whose stamp is the last of above, and reports whether it is empty.
-func (w *walker) folder(ctx context.Context, rel string, above []stamp) (empty bool, err error) {
+func (w *walker) folder(ctx context.Context, rel string, above []stamp.Stamp) (empty bool, err error) {
 	entries, err := os.ReadDir(filepath.Join(w.root, rel))
 	if absent(err) || errors.Is(err, fs.ErrPermission) {
 		return false, nil // such as lost+found
@@ -105,15 +107,15 @@ func (w *walker) folder(ctx context.Context, rel string, above []stamp) (empty b
 	return len(entries) == 0, ctx.Err()
 }
 
-func (w *walker) entry(ctx context.Context, rel string, kind fs.FileMode, above []stamp) (err error) {
+func (w *walker) entry(ctx context.Context, rel string, kind fs.FileMode, above []stamp.Stamp) (err error) {
 	full, isLink, l := filepath.Join(w.root, rel), kind == fs.ModeSymlink, w.listing
-	var s stamp
+	var s stamp.Stamp
 	if isLink || kind.IsDir() {
 		s = w.note(full)
 	}
 	empty := false
 	switch {
-	case !s.mode.IsDir(), slices.ContainsFunc(above, func(a stamp) bool { return a.dev == s.dev && a.ino == s.ino }):
+	case !s.Mode().IsDir(), slices.ContainsFunc(above, s.SameFile):
 	case isLink && w.rules.ConfineLinks:
 		names, err := os.ReadDir(full)
 		empty = err == nil && len(names) == 0
@@ -125,7 +127,7 @@ func (w *walker) entry(ctx context.Context, rel string, kind fs.FileMode, above 
 	if isLink && w.rules.HideLinks || w.ignored(rel) {
 		return nil
 	}
-	if !s.mode.IsDir() {
+	if !s.Mode().IsDir() {
 		l.Files = append(l.Files, rel)
 	} else if l.Dirs = append(l.Dirs, rel); empty {
 		l.EmptyDirs = append(l.EmptyDirs, rel)
@@ -148,7 +150,7 @@ func (w *walker) staysInside(link, target string) bool {
 	case !filepath.IsAbs(target):
 		target = filepath.Join(filepath.Dir(link), target)
 	}
-	for ; stampAt(target) == (stamp{}); target = filepath.Dir(target) {
+	for ; !stamp.At(target).Exists(); target = filepath.Dir(target) {
 		if target == filepath.Dir(target) {
 			return false
 		}

@@ -18,6 +18,7 @@ import (
 	"github.com/brine/brine/core/crypt"
 	"github.com/brine/brine/daemons/internal/atomicfile"
 	"github.com/brine/brine/daemons/internal/lru"
+	"github.com/brine/brine/daemons/internal/stamp"
 )
 
 // State is where a minion's key stands. Its text is the name of its folder.
@@ -47,7 +48,7 @@ type Dir struct {
 }
 
 type parsedKey struct {
-	file fs.FileInfo // nil if the file must be read again
+	file stamp.Stamp // zero if the file must be read again
 	key  *crypt.PublicKey
 }
 
@@ -142,13 +143,15 @@ func (d *Dir) Accepted(id string) *crypt.PublicKey {
 	if err != nil {
 		return nil
 	}
+	now := time.Now()
 	info, err := os.Lstat(path)
 	if err != nil || !info.Mode().IsRegular() {
 		d.parsed.Delete(id)
 		return nil
 	}
 	old, _ := d.parsed.Get(id)
-	if old.file != nil && os.SameFile(old.file, info) && old.file.ModTime().Equal(info.ModTime()) && old.file.Size() == info.Size() {
+	file := stamp.Of(info)
+	if old.file == file {
 		return old.key
 	}
 	key, err := ReadPublicKey(path)
@@ -158,13 +161,9 @@ func (d *Dir) Accepted(id string) *crypt.PublicKey {
 	if key.Equal(old.key) {
 		key = old.key // which has already checked its minion's proof
 	}
-	if !settled(info) {
-		info = nil
+	if !file.Settled(now) {
+		file = stamp.Stamp{}
 	}
-	d.parsed.Put(id, parsedKey{info, key}, cachedKeyBytes)
+	d.parsed.Put(id, parsedKey{file, key}, cachedKeyBytes)
 	return key
 }
-
-// settled reports whether a file is old enough for any later change to give it
-// another timestamp. File systems stamp files with a coarse clock.
-func settled(info fs.FileInfo) bool { return time.Since(info.ModTime()).Abs() > 2*time.Second }

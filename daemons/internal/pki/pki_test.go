@@ -10,6 +10,7 @@ import (
 
 	"github.com/brine/brine/core/channel"
 	"github.com/brine/brine/daemons/internal/pyre"
+	"github.com/brine/brine/daemons/internal/stamp"
 	"github.com/brine/brine/framing/value"
 )
 
@@ -123,6 +124,23 @@ func TestOutsideEditsCountAtOnce(t *testing.T) {
 	wantVerdict(t, g, "web", 0, channel.Denied)
 	if g.Accepted("web") != nil || g.Accepted("../minions/web") != nil {
 		t.Error("a damaged key or a path was accepted")
+	}
+}
+
+func TestAKeyReplacedWithItsTimeKeptIsNotTrusted(t *testing.T) {
+	g := newGate(t, Policy{})
+	path := filepath.Join(g.path, "minions", "web")
+	then := time.Now().Add(-time.Hour)
+	for _, key := range keys[:2] {
+		if err := os.Chtimes(write(t, path, key.Public().PEM(), 0o644), then, then); err != nil {
+			t.Fatal(err)
+		}
+		for !stamp.At(path).Settled(time.Now()) {
+			time.Sleep(5 * time.Millisecond)
+		}
+		if !g.Accepted("web").Equal(key.Public()) {
+			t.Error("the key on file is not the one trusted")
+		}
 	}
 }
 

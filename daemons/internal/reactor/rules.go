@@ -3,20 +3,15 @@ package reactor
 import (
 	"bytes"
 	"fmt"
-	"io/fs"
 	"log/slog"
-	"os"
 	"slices"
 	"time"
 
 	"github.com/brine/brine/daemons/internal/pyre"
+	"github.com/brine/brine/daemons/internal/stamp"
 	"github.com/brine/brine/daemons/internal/yaml"
 	"github.com/brine/brine/framing/value"
 )
-
-// settleTime is the coarsest grain of a file's time. A file that is younger may
-// change again without its time changing.
-const settleTime = 2 * time.Second
 
 // A rule names the files that react to the tags that a glob matches.
 type rule struct {
@@ -32,7 +27,7 @@ type rulebook struct {
 
 	path     string
 	maxBytes int
-	settled  fs.FileInfo // of the file as it was read, if that will show an edit
+	settled  stamp.Stamp // of the file as it was read, if that will show an edit
 	source   []byte
 	fault    string // the last failure to read it, which is logged once
 }
@@ -67,12 +62,12 @@ func (b *rulebook) match(tag string) (refs []string) {
 }
 
 func (b *rulebook) refresh() {
-	info, err := os.Stat(b.path)
-	if old := b.settled; err == nil && old != nil && os.SameFile(old, info) && old.ModTime().Equal(info.ModTime()) && old.Size() == info.Size() {
+	now := time.Now()
+	file := stamp.At(b.path)
+	if file.Exists() && file == b.settled {
 		return
 	}
-	b.settled = nil
-	settled := err == nil && time.Since(info.ModTime()).Abs() > settleTime
+	b.settled = stamp.Stamp{}
 	source, err := readFile(b.path, b.maxBytes)
 	if err != nil {
 		if b.fault != err.Error() {
@@ -81,8 +76,8 @@ func (b *rulebook) refresh() {
 		}
 		return
 	}
-	if b.fault = ""; settled {
-		b.settled = info
+	if b.fault = ""; file.Settled(now) {
+		b.settled = file
 	}
 	if bytes.Equal(source, b.source) {
 		return
