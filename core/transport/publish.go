@@ -80,7 +80,9 @@ func (s *PublishServer) Serve(ctx context.Context, ln net.Listener) error {
 			s.log.Warn("Some subscribers had not taken their publishes at shutdown")
 		}
 	})()
-	return intake.Host(serving, ln, s.cfg.MaxConnections, s.cfg.crowd, s.log, s.open)
+	// After its opening messages, a subscriber sends only heartbeats.
+	parking := intake.Parking{Crowd: s.cfg.crowd, Rest: s.cfg.HeartbeatInterval / 100}
+	return intake.Host(serving, ln, s.cfg.MaxConnections, parking, s.log, s.open)
 }
 
 // MaxPayload is the size up to which Publish takes any payload.

@@ -62,7 +62,7 @@ func ServeRequests(ctx context.Context, ln net.Listener, cfg ServerConfig, handl
 		unread: backlog{limit: backlogFactor * cfg.MaxHeldBytes},
 		slow:   turns{free: cfg.MaxSlow},
 	}
-	return intake.Host(ctx, ln, cfg.MaxConnections, cfg.crowd, s.log, s.open)
+	return intake.Host(ctx, ln, cfg.MaxConnections, intake.Parking{Crowd: cfg.crowd}, s.log, s.open)
 }
 
 // A requestConn is one peer of the request port. Its session reads, and starts and

@@ -41,14 +41,22 @@ type Guest struct {
 	stirred bool // by something that the present Read may not have seen
 }
 
+// Parking says which connections give up their goroutines, and how soon they get one.
+type Parking struct {
+	Crowd int // how many must be open before the next is parked
+	// Rest is how long a parked peer's message may wait to be read with others.
+	// To wake the process costs several times as much as to answer a heartbeat.
+	Rest time.Duration
+}
+
 // Host is [Accept] for connections that are many and mostly idle, whose stacks
-// would be most of the memory and of the collector's work. Those that come while
-// crowd others are open are parked between messages: one goroutine watches them
+// would be most of the memory and of the collector's work. Those that come into
+// a crowd are parked between messages: one goroutine watches them
 // all. That needs Linux, and a socket that is read without TLS.
 //
 // open does the handshake, and must get its source from [Guest.Source].
-func Host(ctx context.Context, ln net.Listener, limit, crowd int, log *Log, open func(context.Context, *Guest) (Session, error)) error {
-	lot, err := newLot()
+func Host(ctx context.Context, ln net.Listener, limit int, parking Parking, log *Log, open func(context.Context, *Guest) (Session, error)) error {
+	lot, err := newLot(parking.Rest)
 	if err != nil {
 		ln.Close()
 		return err
@@ -56,7 +64,7 @@ func Host(ctx context.Context, ln net.Listener, limit, crowd int, log *Log, open
 	defer lot.close()
 	return accept(ctx, ln, limit, log, func(ctx context.Context, conn net.Conn, others int, done func(error)) {
 		g := &Guest{Conn: conn, done: done}
-		if others >= crowd {
+		if others >= parking.Crowd {
 			g.lot = lot
 		}
 		var err error

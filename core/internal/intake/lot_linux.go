@@ -13,25 +13,32 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// newcomerRests is how many rests are left out after a guest joins, so that its
+// opening messages do not wait.
+const newcomerRests = 10
+
 // A lot wakes guests whose sockets have news. It is an epoll instance, for which
 // one goroutine waits as for any other file.
 type lot struct {
 	fd       int
 	file     *os.File
 	watching sync.WaitGroup
+	rest     time.Duration
+	hurry    chan struct{} // ends a rest
 
 	mu     sync.Mutex
 	last   uint64
+	joined time.Time         // when the last guest did
 	guests map[uint64]*Guest // by ticket; at most the listener's limit
 }
 
-func newLot() (*lot, error) {
+func newLot(rest time.Duration) (*lot, error) {
 	fd, err := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
 	if err != nil {
 		return nil, fmt.Errorf("cannot watch idle connections: %w", err)
 	}
 	err = unix.SetNonblock(fd, true)
-	l := &lot{fd: fd, file: os.NewFile(uintptr(fd), "epoll"), guests: map[uint64]*Guest{}}
+	l := &lot{fd: fd, file: os.NewFile(uintptr(fd), "epoll"), rest: rest, hurry: make(chan struct{}, 1), guests: map[uint64]*Guest{}}
 	raw, rawErr := l.file.SyscallConn()
 	// Only a file that Go's poller has taken can have a deadline.
 	if err := errors.Join(err, rawErr, l.file.SetReadDeadline(time.Time{})); err != nil {
@@ -45,28 +52,33 @@ func newLot() (*lot, error) {
 // close is called once every guest has left.
 func (l *lot) close() {
 	l.file.Close()
+	close(l.hurry)
 	l.watching.Wait()
 }
 
+// watch ends only with the file.
 func (l *lot) watch(raw syscall.RawConn) {
 	events := make([]unix.EpollEvent, 128)
-	// This ends only with the file.
-	_ = raw.Read(func(uintptr) bool {
-		for {
-			n, err := unix.EpollWait(l.fd, events, 0)
-			if errors.Is(err, unix.EINTR) {
-				continue
+	var n int
+	poll := func(uintptr) bool {
+		for err := error(unix.EINTR); errors.Is(err, unix.EINTR); {
+			n, err = unix.EpollWait(l.fd, events, 0)
+		}
+		return n > 0
+	}
+	for raw.Read(poll) == nil {
+		if mayRest := l.wake(events[:n]); mayRest && n < len(events) {
+			select {
+			case <-time.After(l.rest):
+			case <-l.hurry:
 			}
-			l.wake(events[:max(n, 0)])
-			if n < len(events) {
-				return false
-			}
+		} else {
 			runtime.Gosched() // or a whole fleet would have goroutines before any had run
 		}
-	})
+	}
 }
 
-func (l *lot) wake(events []unix.EpollEvent) {
+func (l *lot) wake(events []unix.EpollEvent) (mayRest bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, e := range events {
@@ -74,6 +86,7 @@ func (l *lot) wake(events []unix.EpollEvent) {
 			g.wake()
 		}
 	}
+	return l.rest > 0 && time.Since(l.joined) > newcomerRests*l.rest
 }
 
 // add has g woken whenever more arrives, and at once if anything is unread.
@@ -87,7 +100,11 @@ func (l *lot) add(g *Guest) error {
 	if err := errors.Join(err, addErr); err != nil {
 		return err
 	}
-	g.ticket, l.guests[l.last] = l.last, g
+	g.ticket, l.guests[l.last], l.joined = l.last, g, time.Now()
+	select {
+	case l.hurry <- struct{}{}:
+	default:
+	}
 	return nil
 }
 
