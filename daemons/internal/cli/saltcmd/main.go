@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"os"
+	"runtime/debug"
 
 	"github.com/brine/brine/daemons/internal/cli"
 	"github.com/brine/brine/daemons/internal/client"
@@ -116,6 +118,10 @@ func (c *command) run(ctx context.Context, r client.Request) (code int, err erro
 }
 
 func (c *command) previewTarget(ctx context.Context, t roster.Target) (int, error) {
+	if os.Getenv("GOGC") == "" {
+		// A fleet's cached data passes through, and only ids are kept.
+		defer debug.SetGCPercent(debug.SetGCPercent(400))
+	}
 	minions, err := c.selectMinions(ctx, t)
 	if err != nil {
 		return 0, err
