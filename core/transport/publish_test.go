@@ -291,3 +291,36 @@ func TestTCPSubscriptionTakesBothFormsOfPublish(t *testing.T) {
 	defer sub.Close()
 	wantPublishes(t, sub, envelope, envelope)
 }
+
+func TestTCPSubscriptionIsConfirmedOnlyOnceIdentified(t *testing.T) {
+	s := plain(TCP)
+	asked, answer := make(chan struct{}), make(chan struct{})
+	p, err := NewPublishServer(PublishConfig{ServerConfig: s.server, Identify: func([]byte) (string, bool) {
+		close(asked)
+		<-answer
+		return "web", true
+	}})
+	check(t, err)
+	s.run(t, p.Serve)
+	sub, err := Subscribe(bounded(t), s.client, SubscribeOptions{Hello: packed("web")})
+	check(t, err)
+	defer sub.Close()
+	<-asked
+	check(t, p.Publish(packed("for all"), nil))
+	_, err = sub.Recv(bounded(t))
+	select {
+	case <-sub.Confirmed():
+		t.Error("confirmed before it was identified")
+	default:
+	}
+	close(answer)
+	check(t, err)
+	select {
+	case <-sub.Confirmed():
+	case <-bounded(t).Done():
+		t.Fatal("never confirmed")
+	}
+	check(t, p.Publish(packed("for web"), []string{"web"}))
+	_, err = sub.Recv(bounded(t))
+	check(t, err)
+}

@@ -26,8 +26,8 @@ type SubscribeOptions struct {
 // A feed is a connection that brings publishes.
 type feed interface {
 	// run calls deliver for each publish, until that or the link fails or ctx
-	// ends.
-	run(ctx context.Context, deliver func([]byte) error) error
+	// ends. It calls confirm, perhaps often, once the master knows the subscriber.
+	run(ctx context.Context, confirm func(), deliver func([]byte) error) error
 	close()
 }
 
@@ -41,6 +41,7 @@ type Subscription struct {
 	cancel context.CancelFunc
 	done   chan struct{} // closed once err is set and the link is closed
 	wake   chan struct{}
+	known  chan struct{} // closed once the master has confirmed the subscription
 
 	mu    sync.Mutex
 	queue [][]byte
@@ -64,10 +65,10 @@ func Subscribe(ctx context.Context, cfg ClientConfig, opts SubscribeOptions) (*S
 		return nil, err
 	}
 	running, cancel := context.WithCancel(context.Background())
-	s := &Subscription{limit: opts.QueueBytes, cancel: cancel, done: make(chan struct{}), wake: make(chan struct{}, 1)}
+	s := &Subscription{limit: opts.QueueBytes, cancel: cancel, done: make(chan struct{}), wake: make(chan struct{}, 1), known: make(chan struct{})}
 	go func() {
 		defer close(s.done)
-		err := f.run(running, s.deliver)
+		err := f.run(running, sync.OnceFunc(func() { close(s.known) }), s.deliver)
 		f.close()
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -78,6 +79,11 @@ func Subscribe(ctx context.Context, cfg ClientConfig, opts SubscribeOptions) (*S
 	}()
 	return s, nil
 }
+
+// Confirmed is closed once the master has shown that it knows the subscriber.
+// Before that, a TCP master may leave it out of a targeted publish. Python's
+// shows nothing on TCP, so a wait for this needs a limit.
+func (s *Subscription) Confirmed() <-chan struct{} { return s.known }
 
 // Recv returns the packed envelope of the next publish. Once the link is lost
 // it returns what had arrived, and then the reason for good. If ctx ends it

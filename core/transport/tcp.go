@@ -126,7 +126,7 @@ func (l *tcpLink) ping(ctx context.Context) error {
 // run expects heartbeats only of a master that has answered the first one. Any
 // other is left to TCP keepalive. A heartbeat that is no echo is the master's
 // own, and is answered.
-func (l *tcpLink) run(ctx context.Context, deliver func([]byte) error) error {
+func (l *tcpLink) run(ctx context.Context, confirm func(), deliver func([]byte) error) error {
 	src := &beating{Source: intake.NewSource(ctx, l.conn, l.cfg.StallTimeout), last: time.Now()}
 	defer src.Close()
 	r := l.frames(src, src.Source)
@@ -142,6 +142,7 @@ func (l *tcpLink) run(ctx context.Context, deliver func([]byte) error) error {
 			return explain(err)
 		}
 		if string(f.Head) == heartbeatHead {
+			confirm() // the master has read the hello, which came first
 			if src.Ping = ping; unechoed > 0 {
 				unechoed--
 			} else if err := ping(); err != nil {

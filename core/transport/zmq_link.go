@@ -211,7 +211,8 @@ type zmqFeed struct {
 }
 
 // run checks topics itself, for a master that filters when the minion does not.
-func (f zmqFeed) run(ctx context.Context, deliver func([]byte) error) error {
+func (f zmqFeed) run(ctx context.Context, confirm func(), deliver func([]byte) error) error {
+	confirm() // by the handshake
 	return f.receive(ctx, func(parts [][]byte) (bool, error) {
 		if first := parts[0]; len(parts) > 1 && string(first) != broadcastTopic && string(first) != f.topic {
 			return false, nil

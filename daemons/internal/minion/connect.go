@@ -14,6 +14,9 @@ import (
 	"github.com/brine/brine/framing/value"
 )
 
+// confirmLimit bounds the wait for a confirmation that not every master gives.
+const confirmLimit = time.Second
+
 var errFailback = errors.New("the first master is back")
 
 // stayConnected serves every line, and fails only once all have been given up.
@@ -116,6 +119,12 @@ func (k *keeper) connect(ctx context.Context, u *uplink, limit time.Duration) (*
 		if err := k.refreshPillar(ctx); err != nil {
 			sub.Close()
 			return nil, err
+		}
+		// A job that the start event sets off must find the minion subscribed.
+		select {
+		case <-sub.Confirmed():
+		case <-time.After(confirmLimit):
+		case <-ctx.Done():
 		}
 		k.announce(ctx)
 		k.greeted = u
