@@ -84,6 +84,7 @@ func echoUntil(ctx context.Context, stop <-chan struct{}, master *fleet.Master, 
 	for turn := 0; ctx.Err() == nil; turn++ {
 		text := fmt.Sprint(strings.Repeat("x", 100_000), turn)
 		atDesk(master, jobs, func(ctx context.Context, desk *load.Desk) {
+			desk.Broadcast = true
 			jobs.Count(desk.Expect(ctx, text, id, "test.echo", text))
 		})(ctx, time.Time{})
 		select {

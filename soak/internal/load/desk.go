@@ -16,6 +16,9 @@ import (
 // A Desk publishes jobs and reads the master's bus without starting a command
 // for each. One goroutine at a time may use it.
 type Desk struct {
+	// Broadcast has each job sent to every subscriber, as TCP does only for some kinds of target.
+	Broadcast bool
+
 	master *fleet.Master
 	conn   *transport.Client
 	bus    *event.Listener
@@ -28,7 +31,7 @@ func OpenDesk(ctx context.Context, m *fleet.Master) (*Desk, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Desk{m, transport.NewClient(transport.ClientConfig{Kind: transport.Kind(m.Transport), Host: m.Host, Port: m.RetPort}), bus}, nil
+	return &Desk{master: m, conn: transport.NewClient(transport.ClientConfig{Kind: transport.Kind(m.Transport), Host: m.Host, Port: m.RetPort}), bus: bus}, nil
 }
 
 // Close disconnects.
@@ -42,7 +45,11 @@ func Keywords(pairs ...any) *value.Map { return value.NewMap(append(pairs, "__kw
 
 // Publish publishes a job to one minion.
 func (d *Desk) Publish(ctx context.Context, id, fun string, args ...any) (fleet.Job, error) {
-	return d.master.Publish(ctx, d.conn, "", "glob", id, fun, args)
+	kind := "glob"
+	if d.Broadcast {
+		kind = "compound"
+	}
+	return d.master.Publish(ctx, d.conn, "", kind, id, fun, args)
 }
 
 // Run publishes a job to one minion, and waits for the data of its return event.
