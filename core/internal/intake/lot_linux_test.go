@@ -65,6 +65,10 @@ func TestARestHoldsUpNeitherANewcomerNorTheEnd(t *testing.T) {
 		l.mu.Lock()
 		l.joined = time.Time{}
 		l.mu.Unlock()
+		select {
+		case <-l.hurry:
+		default:
+		}
 		if !l.wake(nil) {
 			t.Fatal("a lot with no newcomer does not rest")
 		}

@@ -39,6 +39,13 @@ func age(t *testing.T, path string) {
 	}
 }
 
+// settle waits until a file may be cached.
+func settle(path string) {
+	for !stamp.At(path).Settled(time.Now()) {
+		time.Sleep(5 * time.Millisecond)
+	}
+}
+
 func wantVerdict(t *testing.T, g *Gate, id string, key int, want channel.Verdict, grains ...any) {
 	t.Helper()
 	got, err := g.Admit(t.Context(), channel.Applicant{ID: id, Key: keys[key].Public(), Grains: value.NewMap(grains...)})
@@ -102,7 +109,7 @@ func TestAFullMasterFilesNothing(t *testing.T) {
 func TestOutsideEditsCountAtOnce(t *testing.T) {
 	g := newGate(t, Policy{AutoAccept: true})
 	path := filepath.Join(g.path, "minions", "web")
-	age(t, write(t, path, keys[0].Public().PEM(), 0o644))
+	settle(write(t, path, keys[0].Public().PEM(), 0o644))
 	if first := g.Accepted("web"); !first.Equal(keys[0].Public()) || g.Accepted("web") != first {
 		t.Error("an unchanged key is not served from memory")
 	}
@@ -135,9 +142,7 @@ func TestAKeyReplacedWithItsTimeKeptIsNotTrusted(t *testing.T) {
 		if err := os.Chtimes(write(t, path, key.Public().PEM(), 0o644), then, then); err != nil {
 			t.Fatal(err)
 		}
-		for !stamp.At(path).Settled(time.Now()) {
-			time.Sleep(5 * time.Millisecond)
-		}
+		settle(path)
 		if !g.Accepted("web").Equal(key.Public()) {
 			t.Error("the key on file is not the one trusted")
 		}

@@ -3,12 +3,13 @@ package reactor
 import (
 	"context"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/brine/brine/daemons/internal/stamp"
 )
 
 const (
@@ -123,8 +124,9 @@ func TestEditsCountAtOnce(t *testing.T) {
 	ran := make(chan struct{}, 1)
 	r := newRig(t, "a.sls", echoTag, "rules", "[a: DIR/a.sls]")
 	r.during = func(context.Context) { ran <- struct{}{} }
-	old := time.Now().Add(-time.Hour)
-	must(0, os.Chtimes(r.dir+"/rules", old, old))
+	for !stamp.At(r.dir + "/rules").Settled(time.Now()) {
+		time.Sleep(5 * time.Millisecond)
+	}
 	r.start("DIR/rules")
 	for _, edit := range [][2]string{{"other", ""}, {"rules", "[b: DIR/a.sls]"}, {"rules", "[a: DIR/a.sls]"}, {"rules", "[broken"}, {"a.sls", "id: runner.a.b"}} {
 		r.write(edit[0], edit[1])
