@@ -42,7 +42,7 @@ func TestGitEnvironments(t *testing.T) {
 		{"", "", "base dev feature/x v1", map[string]string{"base": "master", "feature/x": "feature/x", "v1": "v1", sha[:8]: "dev", "master": noFile, "none": noFile}},
 		{"gitfs_base: v1", "", "base dev feature/x master", map[string]string{"base": "v1", "master": "master"}},
 		{"gitfs_base: v1", "base: '" + sha + "', ref_types: [sha]", "base", map[string]string{"base": "dev", "dev": noFile}},
-		{"gitfs_saltenv_whitelist: [base, 'f*', 'v\\d']\ngitfs_saltenv_blacklist: v1", "", "base feature/x", map[string]string{"v1": noFile, "dev": noFile, sha: noFile}},
+		{"gitfs_saltenv_whitelist: [base, 'feat*', 'v\\d']\ngitfs_saltenv_blacklist: v1", "", "base feature/x", map[string]string{"v1": noFile, "dev": noFile, sha: noFile}},
 		{"gitfs_saltenv: [{qa: [{ref: dev}]}, {prod: [{ref: dev}]}]", "saltenv: [{prod: [{ref: v1}]}, {base: [{ref: feature/x}]}]", "base master prod qa",
 			map[string]string{"qa": "dev", "prod": "v1", "base": "feature/x", "dev": noFile}},
 		{"gitfs_disable_saltenv_mapping: true", "saltenv: [{qa: [{ref: dev}]}]", "base qa", map[string]string{"qa": "dev", "v1": noFile}},

@@ -9,6 +9,8 @@ import (
 	"testing"
 )
 
+const date = "2020-01-01T00:00:00Z"
+
 // Isolate keeps the host's git configuration and proxies from this process and
 // its children. Call it from TestMain.
 func Isolate() {
@@ -36,6 +38,8 @@ func (o *Origin) Git(args ...string) string {
 	o.t.Helper()
 	cmd := exec.Command("git", append([]string{"-c", "user.name=Test", "-c", "user.email=test@example.invalid", "-c", "maintenance.auto=false"}, args...)...)
 	cmd.Dir = o.Dir
+	// With the dates fixed, a test gets the same commit ids on every run.
+	cmd.Env = append(os.Environ(), "GIT_AUTHOR_DATE="+date, "GIT_COMMITTER_DATE="+date)
 	out, err := cmd.CombinedOutput()
 	if err != nil {
 		o.t.Fatalf("git %v: %v: %s", args, err, out)
