@@ -11,7 +11,19 @@ lock=$1 dir=$2
 fail() { echo "$0: $*" >&2; exit 1; }
 
 [ -r "$lock" ] || fail "cannot read $lock"
-hash=$(grep -v '^#' "$lock" | sha256sum | cut -d' ' -f1)
+
+# The locks were made with Python 3.11, so that is tried first. The system's comes
+# before others: it is built with optimisations, which pyenv's leaves out.
+python=
+for candidate in ${PYTHON:-/usr/bin/python3.11 python3.11 python3}; do
+	if "$candidate" -c 'import sys, ensurepip; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+		python=$candidate
+		break
+	fi
+done
+[ -n "$python" ] || fail "Python 3.11 or later is needed, with its venv module (python3-venv), and ${PYTHON:-python3} is not that; name one with PYTHON=/path/to/python3.11"
+
+hash=$({ echo "$python"; grep -v '^#' "$lock"; } | sha256sum | cut -d' ' -f1)
 mkdir -p "$(dirname "$dir")"
 exec 9>"$dir.lock"
 flock 9
@@ -21,17 +33,6 @@ fi
 if [ -n "$(ls -A "$dir" 2>/dev/null)" ] && [ ! -e "$dir/.installed" ]; then
 	fail "$dir was not made by this script; move it away"
 fi
-
-# The locks were made with Python 3.11, so that is tried first.
-python=
-for candidate in ${PYTHON:-python3.11 python3}; do
-	if "$candidate" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
-		python=$candidate
-		break
-	fi
-done
-[ -n "$python" ] || fail "Python 3.11 or later is needed, and ${PYTHON:-python3} is missing or older; name one with PYTHON=/path/to/python3.11"
-"$python" -c 'import ensurepip' 2>/dev/null || fail "$python cannot make virtual environments; install python3-venv"
 hint="with $("$python" -V); if that is not 3.11, try PYTHON=/path/to/python3.11"
 
 echo "Installing $(basename "$lock" .lock) into $dir"
