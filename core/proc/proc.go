@@ -14,6 +14,7 @@ package proc
 import (
 	"errors"
 	"io"
+	"os"
 	"time"
 )
 
@@ -62,6 +63,10 @@ type Cmd struct {
 	// MaxOutput caps the bytes captured from both streams together; the rest is
 	// read and discarded. If not positive it is DefaultMaxOutput.
 	MaxOutput int
+
+	// Files become the descriptors from 3 on. The caller closes its own copies,
+	// which it may do in OnStart.
+	Files []*os.File
 
 	// OnStart, unless nil, is called with the process id once the command runs.
 	OnStart func(pid int)

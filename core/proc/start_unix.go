@@ -37,7 +37,7 @@ func (c *Cmd) command() (*exec.Cmd, error) {
 	if err != nil {
 		return nil, err
 	}
-	cmd := &exec.Cmd{Path: path, Args: c.Args, Dir: c.Dir, Env: c.Env, SysProcAttr: attributes(c.User)}
+	cmd := &exec.Cmd{Path: path, Args: c.Args, Dir: c.Dir, Env: c.Env, ExtraFiles: c.Files, SysProcAttr: attributes(c.User)}
 	if c.Umask != nil {
 		if *c.Umask < 0 || *c.Umask > 0o777 {
 			return nil, fmt.Errorf("umask %#o is not between 0 and 0777", *c.Umask)

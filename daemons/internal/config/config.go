@@ -46,6 +46,7 @@ type Common struct {
 	Display
 	StateDisplay
 	Downloads
+	Python
 
 	// Role says which of the two this is.
 	Role Role
@@ -84,6 +85,7 @@ type Minion struct {
 	MinionPeriodic
 	MasterStates
 	MinionStates
+	MinionPython
 	FileServer
 }
 

@@ -22,6 +22,13 @@ type Files struct {
 	ConfigDir string
 	// ConfFile is the main file, which need not exist.
 	ConfFile string
+
+	origins map[string]origin
+}
+
+// Origin returns where a setting was last set, or "" if no file sets it.
+func (f *Files) Origin(setting string) (file string, line int) {
+	return f.origins[setting].file, f.origins[setting].line
 }
 
 func (*Files) prepare(l *loader) error {
@@ -43,7 +50,8 @@ func (*Files) prepare(l *loader) error {
 	return nil
 }
 
-func (*Files) finish(l *loader) error {
+func (f *Files) finish(l *loader) error {
+	f.origins = l.origins
 	for _, name := range []string{"pki_dir", "cachedir", "sock_dir", "pidfile"} {
 		if !filepath.IsAbs(l.opts.Text(name)) {
 			return l.errorf(name, "%w", mismatch("a path", l.given.Get(name)))
@@ -60,7 +68,6 @@ func (l *loader) deriveOtherPaths(implemented map[string]bool) {
 			l.opts.Set(name, l.underRoot(name, cmp.Or(l.opts.Text(name), fallback)))
 		}
 	}
-	derive("extension_modules", "")
 	if l.role == RoleMaster {
 		derive("token_dir", filepath.Join(l.common.CacheDir, "tokens"))
 		derive("syndic_dir", filepath.Join(l.common.CacheDir, "syndics"))

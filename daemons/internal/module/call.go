@@ -97,22 +97,41 @@ func (t *Table[E]) RunWith(ctx context.Context, env E, fun string, arg []any, jo
 	own, _ := value.Items(value.Clone(&value.List{Items: arg}))
 	positional, kwargs := split(own)
 	fr := &frame{job: job}
-	ret, err := t.invoke(ctx, fr, env, fun, positional, kwargs)
+	ctx, end := t.begin(ctx)
+	defer end()
+	f, err := t.Find(ctx, env, fun)
 	if err != nil {
-		return t.Failure(fun, err)
+		return t.failure(fun, nil, err)
+	}
+	ret, err := f.invoke(ctx, fr, env, positional, kwargs)
+	if err != nil {
+		return t.failure(fun, f, err)
 	}
 	code := int(fr.retcode.Load())
 	if code == 0 && reportsFailure(ret) {
 		code = 1
 	}
-	return Result{Return: ret, Retcode: code, Success: code == 0, Out: t.funcs[fun].Outputter}
+	return Result{Return: ret, Retcode: code, Success: code == 0, Out: f.Outputter}
 }
 
-func (t *Table[E]) invoke(ctx context.Context, fr *frame, env E, fun string, args []any, kwargs *value.Map) (ret any, err error) {
-	f, ok := t.funcs[fun]
-	if !ok {
-		return nil, Errorf(Unavailable, "'%s' is not available.", fun)
+func (t *Table[E]) invoke(ctx context.Context, fr *frame, env E, fun string, args []any, kwargs *value.Map) (any, error) {
+	ctx, end := t.begin(ctx)
+	defer end()
+	f, err := t.Find(ctx, env, fun)
+	if err != nil {
+		return nil, err
 	}
+	return f.invoke(ctx, fr, env, args, kwargs)
+}
+
+func (t *Table[E]) begin(ctx context.Context) (context.Context, func()) {
+	if t.ext == nil {
+		return ctx, func() {}
+	}
+	return t.ext.Begin(ctx)
+}
+
+func (f *Function[E]) invoke(ctx context.Context, fr *frame, env E, args []any, kwargs *value.Map) (ret any, err error) {
 	depth, _ := ctx.Value(depthKey{}).(int)
 	if depth == value.MaxDepth {
 		return nil, fmt.Errorf("functions call each other more than %d deep", depth)
@@ -120,7 +139,7 @@ func (t *Table[E]) invoke(ctx context.Context, fr *frame, env E, fun string, arg
 	ctx = context.WithValue(ctx, depthKey{}, depth+1)
 	defer func() {
 		if p := recover(); p != nil {
-			ret, err = nil, Errorf(Crashed, "panic in %s: %v\n%s", fun, p, debug.Stack())
+			ret, err = nil, Errorf(Crashed, "panic in %s: %v\n%s", f.Name, p, debug.Stack())
 		}
 	}()
 	return f.call(context.WithValue(ctx, frameKey{}, fr), env, &f.Signature, args, kwargs)
@@ -132,9 +151,10 @@ func reportsFailure(ret any) bool {
 }
 
 // Failure returns the result of a job for fun that ended in err.
-func (t *Table[E]) Failure(fun string, err error) Result {
-	r := Result{Retcode: 1, Out: "nested", Err: err}
-	f, known := t.funcs[fun]
+func (t *Table[E]) Failure(fun string, err error) Result { return t.failure(fun, t.funcs[fun], err) }
+
+func (t *Table[E]) failure(fun string, f *Function[E], err error) Result {
+	r, known := Result{Retcode: 1, Out: "nested", Err: err}, f != nil
 	switch kind := KindOf(err); {
 	case kind == Unavailable && !known:
 		r.Return = t.suggest(fun, err)

@@ -43,6 +43,7 @@ type Function[E any] struct {
 	Doc       string
 	Outputter string // the default outputter, if it has one
 	AliasOf   string // the function's first name, if this is another
+	Origin    any    // where an Extension has it from; nil if it is compiled in
 	Signature
 
 	aliases []string
@@ -99,6 +100,9 @@ func (f Function[E]) Out(outputter string) Function[E] {
 
 // Help returns the text that sys.doc shows: the summary, then the arguments.
 func (f *Function[E]) Help() string {
+	if f.Origin != nil {
+		return f.Doc
+	}
 	var b strings.Builder
 	fmt.Fprintf(&b, "\n    %s\n\n    Usage: %s\n", f.Doc, strings.TrimSpace(f.Name+" "+f.Usage()))
 	for _, p := range f.Params {

@@ -30,12 +30,13 @@ type Signature struct {
 	KwArgs  string  // the name of **kwargs, if it takes them
 
 	name            string
+	args            reflect.Type // nil for a Foreign function
 	positional      int
 	varArgs, kwArgs []int
 }
 
 func inspect(name string, t reflect.Type) Signature {
-	s := Signature{name: name}
+	s := Signature{name: name, args: t}
 	s.addFields(t, nil)
 	return s
 }

@@ -10,6 +10,9 @@ import (
 type Table[E any] struct {
 	funcs map[string]*Function[E]
 	names []string
+
+	ext    Extension[E]
+	filter func(name string) bool // nil allows all
 }
 
 // NewTable returns a table of the modules. It panics if a name is used twice.
@@ -30,7 +33,7 @@ func tableOf[E any](funcs map[string]*Function[E]) *Table[E] {
 	return &Table[E]{funcs: funcs, names: slices.Sorted(maps.Keys(funcs))}
 }
 
-// Lookup returns the function called "module.function".
+// Lookup returns the compiled-in function called "module.function".
 func (t *Table[E]) Lookup(name string) (*Function[E], bool) {
 	f, ok := t.funcs[name]
 	return f, ok
@@ -43,22 +46,27 @@ func (t *Table[E]) Names() []string { return slices.Clone(t.names) }
 // allows all. A disabled entry is a module, a function with its aliases, or
 // the name of the module's file in Salt, such as cmdmod.
 func (t *Table[E]) Filter(disabled, whitelist []string) *Table[E] {
-	kept := map[string]*Function[E]{}
-	for name, f := range t.funcs {
+	allows := func(name string) bool {
 		mod, _, _ := strings.Cut(name, ".")
 		off := slices.ContainsFunc(disabled, func(d string) bool {
-			return d == mod || d == mod+"mod" || d == "mod_"+mod || t.sameFunction(d, f)
+			return d == mod || d == mod+"mod" || d == "mod_"+mod || d == name || t.sameFunction(d, t.funcs[name])
 		})
-		if !off && (len(whitelist) == 0 || slices.Contains(whitelist, mod)) {
+		return !off && (len(whitelist) == 0 || slices.Contains(whitelist, mod)) && t.allows(name)
+	}
+	kept := map[string]*Function[E]{}
+	for name, f := range t.funcs {
+		if allows(name) {
 			kept[name] = f
 		}
 	}
-	return tableOf(kept)
+	filtered := tableOf(kept)
+	filtered.ext, filtered.filter = t.ext, allows
+	return filtered
 }
 
 func (t *Table[E]) sameFunction(name string, f *Function[E]) bool {
 	g, ok := t.funcs[name]
-	return ok && g.firstName() == f.firstName()
+	return ok && f != nil && g.firstName() == f.firstName()
 }
 
 func (f *Function[E]) firstName() string {
