@@ -6,27 +6,27 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sys/unix"
+	"github.com/brine/brine/daemons/internal/sys"
 )
 
 // mountPatience is how long a file system has to answer.
 const mountPatience = 5 * time.Second
 
 // disks serves the whole process, so that a beacon that is replaced does not ask again.
-var disks = &diskProber{statfs: unix.Statfs}
+var disks = &diskProber{statfs: sys.Statfs}
 
 // A diskProber measures file systems without hanging on a dead one. Nothing can
 // interrupt statfs, so each call has a goroutine that nobody joins, and a mount
 // has at most one at a time.
 type diskProber struct {
-	statfs  func(string, *unix.Statfs_t) error
+	statfs  func(string, *sys.Statfs_t) error
 	pending sync.Map // a *diskProbe for each mount that has yet to answer
 }
 
 type diskProbe struct {
 	deadline time.Time
 	done     chan struct{}
-	fs       unix.Statfs_t
+	fs       sys.Statfs_t
 	err      error
 }
 

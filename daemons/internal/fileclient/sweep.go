@@ -8,6 +8,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/brine/brine/daemons/internal/sys"
 )
 
 const (
@@ -47,8 +49,8 @@ func (c *Client) sweep() {
 	var total int64
 	for _, dir := range c.folders() {
 		_ = filepath.WalkDir(dir, func(path string, d fs.DirEntry, err error) error {
-			var st syscall.Stat_t
-			if err != nil || d.IsDir() || syscall.Lstat(path, &st) != nil {
+			var st sys.Stat_t
+			if err != nil || d.IsDir() || sys.Lstat(path, &st) != nil {
 				return nil //nolint:nilerr // another run may be changing the cache
 			}
 			found := cachedCopy{path, st.Size + blockSize, time.Unix(int64(max(st.Atim.Sec, st.Mtim.Sec)), 0)} //nolint:unconvert // it is 32 bits on some platforms

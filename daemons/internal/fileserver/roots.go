@@ -16,6 +16,7 @@ import (
 	"github.com/brine/brine/daemons/internal/lru"
 	"github.com/brine/brine/daemons/internal/pyre"
 	"github.com/brine/brine/daemons/internal/stamp"
+	"github.com/brine/brine/daemons/internal/sys"
 	"github.com/brine/brine/framing/value"
 )
 
@@ -174,7 +175,7 @@ func openWithin(root, name string) (*os.File, error) {
 }
 
 func statList(info fs.FileInfo) []int64 {
-	st := info.Sys().(*syscall.Stat_t)
+	st := sys.StatOf(info)
 	return []int64{
 		int64(st.Mode), int64(st.Ino), int64(st.Dev), int64(st.Nlink), int64(st.Uid), int64(st.Gid),
 		st.Size, st.Atim.Sec, st.Mtim.Sec, st.Ctim.Sec,

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/brine/brine/daemons/internal/atomicfile"
+	"github.com/brine/brine/daemons/internal/sys"
 )
 
 const (
@@ -50,7 +51,7 @@ func (r *Repo) locked(ctx context.Context, fn func() error) error {
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()
 	for {
-		err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+		err := sys.Flock(int(lock.Fd()), sys.LOCK_EX|sys.LOCK_NB)
 		if err == nil {
 			return fn()
 		} else if !errors.Is(err, syscall.EWOULDBLOCK) {

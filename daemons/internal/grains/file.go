@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/brine/brine/daemons/internal/atomicfile"
+	"github.com/brine/brine/daemons/internal/sys"
 	"github.com/brine/brine/daemons/internal/yaml"
 	"github.com/brine/brine/framing/value"
 )
@@ -67,10 +68,10 @@ func LockFile(ctx context.Context, dir string) (unlock func(), err error) {
 		return nil, err
 	}
 	for err == nil {
-		if err = syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err == nil {
+		if err = sys.Flock(int(f.Fd()), sys.LOCK_EX|sys.LOCK_NB); err == nil {
 			return func() {
 				// A child between fork and exec shares the descriptor, so closing is not enough.
-				_ = syscall.Flock(int(f.Fd()), syscall.LOCK_UN)
+				_ = sys.Flock(int(f.Fd()), sys.LOCK_UN)
 				f.Close()
 			}, nil
 		}

@@ -14,9 +14,8 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/brine/brine/core/proc"
+	"github.com/brine/brine/daemons/internal/sys"
 	"github.com/brine/brine/daemons/internal/version"
 	"github.com/brine/brine/framing/value"
 )
@@ -53,11 +52,9 @@ func identity(opts *value.Map) *value.Map {
 }
 
 func kernel(h hostFS) *value.Map {
-	var u unix.Utsname
-	_ = unix.Uname(&u) // it fails only for a bad pointer
-	text := func(field [65]byte) string { return unix.ByteSliceToString(field[:]) }
-	return value.NewMap("kernel", text(u.Sysname), "nodename", text(u.Nodename), "localhost", text(u.Nodename),
-		"kernelrelease", text(u.Release), "kernelversion", text(u.Version), "cpuarch", text(u.Machine),
+	u := sys.Uname()
+	return value.NewMap("kernel", u.Sysname, "nodename", u.Nodename, "localhost", u.Nodename,
+		"kernelrelease", u.Release, "kernelversion", u.Version, "cpuarch", u.Machine,
 		"kernelparams", kernelParams(h.read("proc/cmdline")))
 }
 

@@ -8,9 +8,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
+	"github.com/brine/brine/daemons/internal/sys"
 )
 
 const (
@@ -30,23 +31,23 @@ func (l fileLock) try(ctx context.Context, self string) (unlock func(), holder s
 	if err := os.MkdirAll(filepath.Dir(l.path), 0o700); err != nil {
 		return nil, "", err
 	}
-	f, err := os.OpenFile(l.path, os.O_RDWR|os.O_CREATE|unix.O_NOFOLLOW, 0o600)
+	f, err := os.OpenFile(l.path, os.O_RDWR|os.O_CREATE|sys.O_NOFOLLOW, 0o600)
 	if err != nil {
 		return nil, "", err
 	}
 	for holder == "" && err == nil {
-		if err = setLock(f, unix.F_WRLCK); err == nil {
+		if err = setLock(f, sys.F_WRLCK); err == nil {
 			// On a full disk the run goes undescribed: it may be what clears the disk.
 			_ = f.Truncate(0)
 			_, _ = f.WriteAt([]byte(self), 0)
 			return func() {
 				_ = f.Truncate(0)
 				// A child between fork and exec shares the descriptor, so closing is not enough.
-				_ = setLock(f, unix.F_UNLCK)
+				_ = setLock(f, sys.F_UNLCK)
 				f.Close()
 			}, "", nil
 		}
-		if errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EACCES) {
+		if errors.Is(err, syscall.EAGAIN) || errors.Is(err, syscall.EACCES) {
 			holder, err = describeHolder(ctx, f)
 		}
 	}
@@ -56,7 +57,7 @@ func (l fileLock) try(ctx context.Context, self string) (unlock func(), holder s
 
 // holder describes who has the lock, or returns "" if it is free.
 func (l fileLock) holder(ctx context.Context) (string, error) {
-	f, err := os.OpenFile(l.path, os.O_RDONLY|unix.O_NOFOLLOW, 0)
+	f, err := os.OpenFile(l.path, os.O_RDONLY|sys.O_NOFOLLOW, 0)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", nil
 	} else if err != nil {
@@ -69,13 +70,13 @@ func (l fileLock) holder(ctx context.Context) (string, error) {
 // setLock uses a lock of the open file, which unlike flock can be asked about
 // without being taken.
 func setLock(f *os.File, kind int16) error {
-	return unix.FcntlFlock(f.Fd(), unix.F_OFD_SETLK, &unix.Flock_t{Type: kind})
+	return sys.FcntlFlock(f.Fd(), sys.F_OFD_SETLK, &sys.Flock_t{Type: kind})
 }
 
 func describeHolder(ctx context.Context, f *os.File) (string, error) {
 	for range describeTries {
-		probe := unix.Flock_t{Type: unix.F_WRLCK}
-		if err := unix.FcntlFlock(f.Fd(), unix.F_OFD_GETLK, &probe); err != nil || probe.Type == unix.F_UNLCK {
+		probe := sys.Flock_t{Type: sys.F_WRLCK}
+		if err := sys.FcntlFlock(f.Fd(), sys.F_OFD_GETLK, &probe); err != nil || probe.Type == sys.F_UNLCK {
 			return "", err
 		}
 		if text, err := io.ReadAll(io.NewSectionReader(f, 0, maxDescription)); err != nil || len(text) > 0 {

@@ -6,9 +6,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
 
-	"golang.org/x/sys/unix"
+	"github.com/brine/brine/daemons/internal/sys"
 )
 
 // MakeDirs makes the folder dir and those above it. Each one that it makes gets
@@ -41,18 +40,18 @@ func makeDir(ctx context.Context, dir string, attrs Attrs) error {
 	if attrs == Same && !ownUmask {
 		return nil
 	}
-	f, err := os.OpenFile(dir, os.O_RDONLY|syscall.O_DIRECTORY|syscall.O_NOFOLLOW, 0)
+	f, err := os.OpenFile(dir, os.O_RDONLY|sys.O_DIRECTORY|sys.O_NOFOLLOW, 0)
 	if err != nil {
 		return err
 	}
 	defer f.Close()
 	if info, err := f.Stat(); err == nil && ownUmask && attrs.Mode == Keep {
-		attrs.Mode = usual | AttrsOf(info).Mode&unix.S_ISGID
+		attrs.Mode = usual | AttrsOf(info).Mode&sys.S_ISGID
 	}
 	if err := f.Chown(attrs.UID, attrs.GID); err != nil || attrs.Mode == Keep {
 		return err
 	}
-	return os.NewSyscallError("chmod "+dir, unix.Fchmod(int(f.Fd()), uint32(attrs.Mode)))
+	return os.NewSyscallError("chmod "+dir, sys.Fchmod(int(f.Fd()), uint32(attrs.Mode)))
 }
 
 func isDir(path string) bool {

@@ -8,15 +8,16 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 
-	"golang.org/x/sys/unix"
+	"github.com/brine/brine/daemons/internal/sys"
 )
 
 // Follow is Resolve that refuses a path on which a user's symbolic link leads to
 // what is not theirs. Whoever planted it could otherwise have root replace, or
 // hand over, any file.
 func Follow(path string) (string, error) {
-	c := cursor{dir: unix.AT_FDCWD}
+	c := cursor{dir: sys.AT_FDCWD}
 	defer c.close()
 	err := c.walk(path)
 	return c.path, err
@@ -34,7 +35,7 @@ func CheckLinks(path string) error {
 // end path with "/.". Without /proc the links are only checked.
 func Pinned(path string, work func(pinned string) error) error {
 	dir, name := filepath.Split(path)
-	c := cursor{dir: unix.AT_FDCWD}
+	c := cursor{dir: sys.AT_FDCWD}
 	defer c.close()
 	if err := c.walk(dir + "."); err != nil {
 		return err
@@ -75,16 +76,16 @@ const maxLinks = 40
 
 // A cursor goes along a path by descriptors, so that what it checks is what it enters.
 type cursor struct {
-	dir   int          // the last folder reached
-	file  *unix.Stat_t // the file in it that ends the path, if one does
-	stuck error        // why the rest of the path could not be entered
+	dir   int         // the last folder reached
+	file  *sys.Stat_t // the file in it that ends the path, if one does
+	stuck error       // why the rest of the path could not be entered
 	path  string
 	links int
 }
 
 func (c *cursor) close() {
-	if c.dir != unix.AT_FDCWD {
-		unix.Close(c.dir)
+	if c.dir != sys.AT_FDCWD {
+		sys.Close(c.dir)
 	}
 }
 
@@ -95,7 +96,7 @@ func (c *cursor) walk(path string) error {
 	}
 	for _, name := range names {
 		if c.file != nil {
-			c.stuck = unix.ENOTDIR
+			c.stuck = syscall.ENOTDIR
 		}
 		if c.stuck != nil {
 			c.path += "/" + name
@@ -108,7 +109,7 @@ func (c *cursor) walk(path string) error {
 
 // enter asks for a folder, without which an automount would not be set off.
 func (c *cursor) enter(name string, flags int) bool {
-	fd, err := unix.Openat(c.dir, name, unix.O_PATH|unix.O_DIRECTORY|unix.O_CLOEXEC|flags, 0)
+	fd, err := sys.Openat(c.dir, name, sys.O_PATH|sys.O_DIRECTORY|syscall.O_CLOEXEC|flags, 0)
 	if err == nil {
 		c.close()
 		c.dir = fd
@@ -118,24 +119,24 @@ func (c *cursor) enter(name string, flags int) bool {
 
 func (c *cursor) step(name string) error {
 	from := c.path
-	if c.path = filepath.Join(from, name); c.enter(name, unix.O_NOFOLLOW) {
+	if c.path = filepath.Join(from, name); c.enter(name, sys.O_NOFOLLOW) {
 		return nil
 	}
-	fd, err := unix.Openat(c.dir, name, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	fd, err := sys.Openat(c.dir, name, sys.O_PATH|sys.O_NOFOLLOW|syscall.O_CLOEXEC, 0)
 	if c.stuck = err; err != nil {
 		return nil
 	}
-	defer unix.Close(fd)
-	var st unix.Stat_t
-	if err := unix.Fstat(fd, &st); err != nil {
+	defer sys.Close(fd)
+	var st sys.Stat_t
+	if err := sys.Fstat(fd, &st); err != nil {
 		return &fs.PathError{Op: "stat", Path: c.path, Err: err}
 	}
-	if st.Mode&unix.S_IFMT != unix.S_IFLNK {
+	if st.Mode&sys.S_IFMT != sys.S_IFLNK {
 		c.file = &st
 		return nil
 	}
-	var volume unix.Statfs_t // the links of /proc lead to a folder, not to its name
-	if unix.Fstatfs(fd, &volume) == nil && volume.Type == unix.PROC_SUPER_MAGIC && c.enter(name, 0) {
+	var volume sys.Statfs_t // the links of /proc lead to a folder, not to its name
+	if sys.Fstatfs(fd, &volume) == nil && volume.Type == sys.PROC_SUPER_MAGIC && c.enter(name, 0) {
 		return nil
 	}
 	return c.follow(fd, int(st.Uid), from)
@@ -143,10 +144,10 @@ func (c *cursor) step(name string) error {
 
 // follow goes where the open link at c.path leads. It lies in the folder from.
 func (c *cursor) follow(fd, owner int, from string) error {
-	link, target := c.path, make([]byte, unix.PathMax)
-	n, err := unix.Readlinkat(fd, "", target)
+	link, target := c.path, make([]byte, sys.PathMax)
+	n, err := sys.Readlinkat(fd, "", target)
 	if c.links++; err != nil || c.links > maxLinks {
-		return &fs.PathError{Op: "resolve", Path: link, Err: cmp.Or(err, error(unix.ELOOP))}
+		return &fs.PathError{Op: "resolve", Path: link, Err: cmp.Or(err, error(syscall.ELOOP))}
 	}
 	trusted := isOurs(owner) || c.isClosed()
 	c.path = from
@@ -160,15 +161,15 @@ func isOurs(uid int) bool { return uid == 0 || uid == os.Geteuid() }
 
 // isClosed reports that no user could have put a link in the folder, whoever owns the link.
 func (c *cursor) isClosed() bool {
-	var st unix.Stat_t
-	return unix.Fstatat(c.dir, ".", &st, 0) == nil && isOurs(int(st.Uid)) && st.Mode&0o022 == 0
+	var st sys.Stat_t
+	return sys.Fstatat(c.dir, ".", &st, 0) == nil && isOurs(int(st.Uid)) && st.Mode&0o022 == 0
 }
 
 // belongsTo reports whether what was reached, or the folder that holds it, is the user's.
 func (c *cursor) belongsTo(uid int) bool {
 	owns := func(name string) bool {
-		var st unix.Stat_t
-		return unix.Fstatat(c.dir, name, &st, 0) == nil && int(st.Uid) == uid
+		var st sys.Stat_t
+		return sys.Fstatat(c.dir, name, &st, 0) == nil && int(st.Uid) == uid
 	}
 	if c.file != nil {
 		return int(c.file.Uid) == uid || owns(".")

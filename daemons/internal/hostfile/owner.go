@@ -8,8 +8,8 @@ import (
 	"os/user"
 	"strconv"
 	"strings"
-	"syscall"
 
+	"github.com/brine/brine/daemons/internal/sys"
 	"github.com/brine/brine/framing/value"
 )
 
@@ -50,7 +50,7 @@ func (a Attrs) Over(old Attrs) Attrs {
 	if a.Mode == Keep {
 		a.Mode = old.Mode
 		if old.UID != 0 && (a.UID != old.UID || a.GID != old.GID) {
-			a.Mode &^= syscall.S_ISUID | syscall.S_ISGID
+			a.Mode &^= sys.S_ISUID | sys.S_ISGID
 		}
 	}
 	return a
@@ -113,7 +113,7 @@ func GroupName(gid int) any {
 
 // AttrsOf returns the owner and mode of a file that os.Stat or its kin described.
 func AttrsOf(info fs.FileInfo) Attrs {
-	st := info.Sys().(*syscall.Stat_t)
+	st := sys.StatOf(info)
 	return Attrs{int(st.Uid), int(st.Gid), int(st.Mode & 0o7777)}
 }
 

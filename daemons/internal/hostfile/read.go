@@ -16,6 +16,8 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+
+	"github.com/brine/brine/daemons/internal/sys"
 )
 
 // MaxText bounds a file that is edited or compared in memory.
@@ -40,7 +42,7 @@ func OpenChecked(path string, flags int) (*os.File, error) {
 	}
 	var fd int
 	err = Pinned(path, func(pinned string) (err error) {
-		if fd, err = syscall.Open(pinned, flags|noWait|syscall.O_NOFOLLOW|syscall.O_CLOEXEC, 0); err != nil {
+		if fd, err = sys.Open(pinned, flags|noWait|sys.O_NOFOLLOW|syscall.O_CLOEXEC, 0); err != nil {
 			return &os.PathError{Op: "open", Path: path, Err: err}
 		}
 		return nil

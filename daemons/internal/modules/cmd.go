@@ -7,9 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/brine/brine/daemons/internal/module"
+	"github.com/brine/brine/daemons/internal/sys"
 	"github.com/brine/brine/framing/value"
 )
 
@@ -216,4 +215,4 @@ func which(names ...string) any {
 	return nil
 }
 
-func executable(path string) bool { return isFile(path) && unix.Access(path, unix.X_OK) == nil }
+func executable(path string) bool { return isFile(path) && sys.Access(path, sys.X_OK) == nil }

@@ -13,10 +13,9 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/brine/brine/core/proc"
 	"github.com/brine/brine/daemons/internal/module"
+	"github.com/brine/brine/daemons/internal/sys"
 	"github.com/brine/brine/framing/value"
 )
 
@@ -168,7 +167,7 @@ func workingFolder(cwd string, who account) (string, error) {
 		if who.user != nil {
 			home = who.user.HomeDir
 		}
-		if filepath.IsAbs(home) && isDir(home) && unix.Access(home, unix.R_OK) == nil {
+		if filepath.IsAbs(home) && isDir(home) && sys.Access(home, sys.R_OK) == nil {
 			return home, nil
 		}
 		return "/", nil

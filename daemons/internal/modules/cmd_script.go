@@ -9,13 +9,11 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/brine/brine/daemons/internal/hostfile"
 	"github.com/brine/brine/daemons/internal/module"
+	"github.com/brine/brine/daemons/internal/sys"
 	"github.com/brine/brine/framing/value"
 )
 
@@ -142,7 +140,7 @@ func guarded(dir string, uid int) bool {
 		if err != nil || !info.IsDir() {
 			return false
 		}
-		owner := int(info.Sys().(*syscall.Stat_t).Uid)
+		owner := int(sys.StatOf(info).Uid)
 		if owner != 0 && owner != uid || info.Mode()&0o022 != 0 && info.Mode()&fs.ModeSticky == 0 {
 			return false
 		}
@@ -161,11 +159,11 @@ func writeProgram(ctx context.Context, f *os.File, content io.Reader, uid int) e
 		return errors.Join(err, f.Close())
 	}
 	defer reader.Close()
-	locked := unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil
+	locked := sys.Flock(int(f.Fd()), sys.LOCK_EX|sys.LOCK_NB) == nil
 	if err := errors.Join(hostfile.Copy(ctx, f, content), f.Chmod(0o500), f.Chown(uid, -1), f.Close()); err != nil {
 		return fmt.Errorf("copying the script: %w", err)
 	}
-	for tries := 0; locked && tries < 1000 && unix.Flock(int(reader.Fd()), unix.LOCK_SH|unix.LOCK_NB) != nil; tries++ {
+	for tries := 0; locked && tries < 1000 && sys.Flock(int(reader.Fd()), sys.LOCK_SH|sys.LOCK_NB) != nil; tries++ {
 		time.Sleep(time.Millisecond)
 	}
 	return nil

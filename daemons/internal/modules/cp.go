@@ -14,6 +14,7 @@ import (
 	"syscall"
 
 	"github.com/brine/brine/daemons/internal/module"
+	"github.com/brine/brine/daemons/internal/sys"
 	"github.com/brine/brine/framing/value"
 )
 
@@ -123,7 +124,7 @@ func writePiece(path string, piece []byte, add bool, mode module.Opt[int64]) (er
 		return fmt.Errorf("%s is not a regular file", path)
 	}
 	if mode.Set && !add {
-		if err := syscall.Fchmod(int(f.Fd()), uint32(mode.Value&0o7777)); err != nil {
+		if err := sys.Fchmod(int(f.Fd()), uint32(mode.Value&0o7777)); err != nil {
 			return &fs.PathError{Op: "chmod", Path: path, Err: err}
 		}
 	}

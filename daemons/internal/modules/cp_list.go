@@ -11,11 +11,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/brine/brine/daemons/internal/fileclient"
 	"github.com/brine/brine/daemons/internal/hostfile"
 	"github.com/brine/brine/daemons/internal/module"
+	"github.com/brine/brine/daemons/internal/sys"
 	"github.com/brine/brine/framing/value"
 )
 
@@ -131,7 +131,7 @@ func (a fileArgs) stat(ctx context.Context, env *Env) (fileclient.Info, error) {
 		return fileclient.Info{}, err
 	}
 	sum, err := hostfile.Hash(ctx, a.Path, cmp.Or(env.Opts.Text("hash_type"), "sha256"))
-	return fileclient.Info{Sum: sum, Mode: int(info.Sys().(*syscall.Stat_t).Mode & 0o7777)}, err
+	return fileclient.Info{Sum: sum, Mode: int(sys.StatOf(info).Mode & 0o7777)}, err
 }
 
 func cpHashFile(ctx context.Context, env *Env, a fileArgs) (any, error) {
@@ -155,7 +155,7 @@ func cpStatFile(ctx context.Context, env *Env, a struct {
 	case a.Octal:
 		return fmt.Sprintf("%04o", info.Mode), nil
 	default:
-		return syscall.S_IFREG | info.Mode, nil
+		return sys.S_IFREG | info.Mode, nil
 	}
 }
 

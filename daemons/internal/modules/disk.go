@@ -5,10 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/brine/brine/daemons/internal/module"
 	"github.com/brine/brine/daemons/internal/pyre"
+	"github.com/brine/brine/daemons/internal/sys"
 	"github.com/brine/brine/framing/value"
 )
 
@@ -87,8 +86,8 @@ func statusDiskusage(_ context.Context, _ *Env, a struct {
 	}
 	usage := value.NewMap()
 	for _, path := range paths {
-		var st unix.Statfs_t
-		if err := unix.Statfs(path, &st); err == nil {
+		var st sys.Statfs_t
+		if err := sys.Statfs(path, &st); err == nil {
 			usage.Set(path, value.NewMap("available", int64(st.Bavail)*int64(st.Bsize), "total", int64(st.Blocks)*int64(st.Bsize))) //nolint:unconvert // it is 32 bits on some platforms
 		} else if ignoreMissing(err) != nil {
 			usage.Set(path, value.NewMap("available", nil, "total", nil))

@@ -13,10 +13,9 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/brine/brine/daemons/internal/module"
 	"github.com/brine/brine/daemons/internal/pyre"
+	"github.com/brine/brine/daemons/internal/sys"
 	"github.com/brine/brine/framing/value"
 )
 
@@ -174,10 +173,10 @@ func networkRoutes(_ context.Context, _ *Env, a familyArg) (*value.List, error) 
 	add := func(family, destination, gateway, netmask, hexFlags, device string) {
 		bits, _ := strconv.ParseUint(hexFlags, 16, 32)
 		flags := "U"
-		if bits&unix.RTF_GATEWAY != 0 {
+		if bits&sys.RTF_GATEWAY != 0 {
 			flags += "G"
 		}
-		if cmp.Or(a.Family, family) == family && bits&unix.RTF_UP != 0 && bits&unix.RTF_REJECT == 0 {
+		if cmp.Or(a.Family, family) == family && bits&sys.RTF_UP != 0 && bits&sys.RTF_REJECT == 0 {
 			routes.Append(value.NewMap("addr_family", family, "destination", destination, "gateway", gateway, "netmask", netmask, "flags", flags, "interface", device))
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/brine/brine/daemons/internal/sys"
 	"github.com/brine/brine/framing/value"
 )
 
@@ -59,7 +60,7 @@ func lock(ctx context.Context, f *os.File) error {
 		return err
 	}
 	for deadline := time.Now().Add(patience); ; time.Sleep(10 * time.Millisecond) {
-		if err := conn.Control(func(fd uintptr) { err = syscall.Flock(int(fd), syscall.LOCK_EX|syscall.LOCK_NB) }); err != nil {
+		if err := conn.Control(func(fd uintptr) { err = sys.Flock(int(fd), sys.LOCK_EX|sys.LOCK_NB) }); err != nil {
 			return err
 		}
 		if !errors.Is(err, syscall.EWOULDBLOCK) {

@@ -4,8 +4,9 @@ package stamp
 import (
 	"io/fs"
 	"os"
-	"syscall"
 	"time"
+
+	"github.com/brine/brine/daemons/internal/sys"
 )
 
 // A Stamp is what stat says of a file or folder; zero if there is none. It holds
@@ -19,7 +20,7 @@ type Stamp struct {
 
 // Of returns the stamp of what a stat call described.
 func Of(info fs.FileInfo) Stamp {
-	st := info.Sys().(*syscall.Stat_t)
+	st := sys.StatOf(info)
 	return Stamp{st.Dev, st.Ino, st.Size, st.Mtim.Nano(), st.Ctim.Nano(), info.Mode()}
 }
 

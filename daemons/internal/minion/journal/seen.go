@@ -11,6 +11,8 @@ import (
 	"slices"
 	"sync"
 	"syscall"
+
+	"github.com/brine/brine/daemons/internal/sys"
 )
 
 // Remembered is how many of the latest jids [Journal.Seen] knows.
@@ -51,7 +53,7 @@ func (s *seen) open(path string) error {
 	if err != nil {
 		return err
 	}
-	if errors.Is(syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB), syscall.EWOULDBLOCK) {
+	if errors.Is(sys.Flock(int(f.Fd()), sys.LOCK_EX|sys.LOCK_NB), syscall.EWOULDBLOCK) {
 		return errors.Join(errTaken, f.Close())
 	}
 	s.file = f

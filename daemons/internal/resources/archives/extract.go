@@ -11,11 +11,11 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/brine/brine/daemons/internal/hostfile"
+	"github.com/brine/brine/daemons/internal/sys"
 )
 
 // An extractor writes the members of one archive under one folder.
@@ -87,7 +87,7 @@ func (x *extractor) enter(name string) (err error) {
 }
 
 func (x *extractor) openFolder(name string) (*os.File, error) {
-	return x.root.OpenFile(name, os.O_RDONLY|unix.O_DIRECTORY, 0)
+	return x.root.OpenFile(name, os.O_RDONLY|sys.O_DIRECTORY, 0)
 }
 
 // write makes a member under a passing name and renames it. So what had its
@@ -110,18 +110,18 @@ func (x *extractor) write(ctx context.Context, m member) error {
 		err = x.makeFile(ctx, dir, temp, m)
 	}
 	if err == nil {
-		err = unix.Renameat(dir, temp, dir, base)
+		err = sys.Renameat(dir, temp, dir, base)
 	}
 	if err != nil || m.Kind == hardLink { // renaming does nothing if both names are one file
-		_ = unix.Unlinkat(dir, temp, 0)
+		_ = sys.Unlinkat(dir, temp, 0)
 	}
 	return err
 }
 
 func (x *extractor) makeFolder(dir int, base string, m member) error {
-	if err := unix.Mkdirat(dir, base, 0o700); errors.Is(err, fs.ErrExist) {
+	if err := sys.Mkdirat(dir, base, 0o700); errors.Is(err, fs.ErrExist) {
 		if info, err := x.root.Stat(m.Name); err != nil || !info.IsDir() {
-			return errors.Join(unix.ENOTDIR, err)
+			return errors.Join(syscall.ENOTDIR, err)
 		}
 		if x.noMode || m.Mode == hostfile.Keep {
 			return nil // the archive has nothing to say of a folder that is there
@@ -153,15 +153,15 @@ func (x *extractor) finishFolders() error {
 }
 
 func (x *extractor) makeLink(dir int, name string, m member) error {
-	if err := unix.Symlinkat(m.Link, dir, name); err != nil {
+	if err := sys.Symlinkat(m.Link, dir, name); err != nil {
 		return err
 	}
 	uid, gid := x.owner(m)
-	return unix.Fchownat(dir, name, uid, gid, unix.AT_SYMLINK_NOFOLLOW)
+	return sys.Fchownat(dir, name, uid, gid, sys.AT_SYMLINK_NOFOLLOW)
 }
 
 func (x *extractor) makeFile(ctx context.Context, dir int, name string, m member) error {
-	fd, err := unix.Openat(dir, name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, 0o600)
+	fd, err := sys.Openat(dir, name, syscall.O_WRONLY|syscall.O_CREAT|syscall.O_EXCL|syscall.O_CLOEXEC, 0o600)
 	if err != nil {
 		return err
 	}
@@ -198,15 +198,14 @@ func (x *extractor) dress(f *os.File, m member, usual int) error {
 	if err := f.Chown(x.owner(m)); err != nil {
 		return err
 	}
-	if err := unix.Fchmod(int(f.Fd()), uint32(mode)); err != nil || x.noTime || m.modified.IsZero() {
+	if err := sys.Fchmod(int(f.Fd()), uint32(mode)); err != nil || x.noTime || m.modified.IsZero() {
 		return err
 	}
 	return setTime(f, m.modified)
 }
 
 func setTime(f *os.File, t time.Time) error {
-	at := unix.NsecToTimeval(t.UnixNano())
-	return unix.Futimes(int(f.Fd()), []unix.Timeval{at, at})
+	return sys.Futimes(int(f.Fd()), t)
 }
 
 // owner prefers the names in the archive, where this host has them, to its numbers.

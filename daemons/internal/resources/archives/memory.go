@@ -13,10 +13,9 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/brine/brine/daemons/internal/hostfile"
 	"github.com/brine/brine/daemons/internal/modules"
+	"github.com/brine/brine/daemons/internal/sys"
 )
 
 // A memory is a file in cachedir with what earlier runs learned of one target.
@@ -81,8 +80,8 @@ func (m memory) prune(limit int64) error {
 // listOnce is list that remembers, so that a run with nothing to do decompresses
 // nothing. An archive that changed within minAge is not remembered.
 func listOnce(ctx context.Context, env *modules.Env, f *os.File, format string, m memory, minAge time.Duration) (listing, error) {
-	var st unix.Stat_t
-	if err := unix.Fstat(int(f.Fd()), &st); err != nil {
+	var st sys.Stat_t
+	if err := sys.Fstat(int(f.Fd()), &st); err != nil {
 		return nil, err
 	}
 	var known knownListing

@@ -7,9 +7,9 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"syscall"
 
 	"github.com/brine/brine/daemons/internal/hostfile"
+	"github.com/brine/brine/daemons/internal/sys"
 )
 
 // An ownership finds what lacks an owner, under some names in a folder. It follows no link.
@@ -49,7 +49,7 @@ func (o *ownership) visit(ctx context.Context, name string, info fs.FileInfo) er
 	if err := errors.Join(ctx.Err(), o.own(name, info)); err != nil || !info.IsDir() {
 		return err
 	}
-	dir, err := o.root.OpenFile(name, os.O_RDONLY|syscall.O_DIRECTORY, 0)
+	dir, err := o.root.OpenFile(name, os.O_RDONLY|sys.O_DIRECTORY, 0)
 	if err != nil {
 		return err
 	}
@@ -62,7 +62,7 @@ func (o *ownership) visit(ctx context.Context, name string, info fs.FileInfo) er
 }
 
 func (o *ownership) own(name string, info fs.FileInfo) error {
-	st := info.Sys().(*syscall.Stat_t)
+	st := sys.StatOf(info)
 	has := func(wanted int, held uint32) bool { return wanted == hostfile.Keep || wanted == int(held) }
 	if has(o.owner.UID, st.Uid) && has(o.owner.GID, st.Gid) {
 		return nil

@@ -18,9 +18,9 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 	"github.com/mikelolasagasti/xz"
-	"golang.org/x/sys/unix"
 
 	"github.com/brine/brine/daemons/internal/hostfile"
+	"github.com/brine/brine/daemons/internal/sys"
 )
 
 // maxWindow bounds the memory that a compressed stream may ask for.
@@ -179,7 +179,7 @@ func visitZip(f *zip.File, visit func(member) error) error {
 	case f.Mode().IsDir():
 		m.Kind = folder
 	case f.Mode()&fs.ModeSymlink != 0:
-		target, err := io.ReadAll(io.LimitReader(content, unix.PathMax))
+		target, err := io.ReadAll(io.LimitReader(content, sys.PathMax))
 		if err != nil {
 			return err
 		}

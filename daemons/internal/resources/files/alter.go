@@ -7,12 +7,12 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/brine/brine/daemons/internal/hostfile"
 	"github.com/brine/brine/daemons/internal/module"
+	"github.com/brine/brine/daemons/internal/sys"
 	"github.com/brine/brine/framing/value"
 )
 
@@ -76,7 +76,7 @@ func fileSetMode(_ context.Context, _ env, a struct {
 	if !stat(a.path()).exists() {
 		return nil, module.Failf("%s: File not found", a.Path)
 	}
-	err := pathError("chmod", a.path(), unix.Chmod(a.path(), uint32(a.Mode.Bits())))
+	err := pathError("chmod", a.path(), sys.Chmod(a.path(), uint32(a.Mode.Bits())))
 	return stat(a.path()).modeText(), err
 }
 
@@ -164,7 +164,7 @@ func fileRmdir(ctx context.Context, _ env, a struct {
 		if !e.isDir() || a.OlderThan != 0 && !time.Unix(stat(e.path).mtime(), 0).Before(limit) {
 			return nil
 		}
-		if err := unix.Unlinkat(e.dir, e.name, unix.AT_REMOVEDIR); err != nil {
+		if err := sys.Unlinkat(e.dir, e.name, sys.AT_REMOVEDIR); err != nil {
 			failures.Append(value.NewList(e.path, err.Error()))
 		} else {
 			deleted.Append(e.path)
@@ -176,7 +176,7 @@ func fileRmdir(ctx context.Context, _ env, a struct {
 			return nil, err
 		}
 	}
-	err := rmdir(entry{node: stat(a.path()), dir: unix.AT_FDCWD, name: a.path(), path: a.path()})
+	err := rmdir(entry{node: stat(a.path()), dir: sys.AT_FDCWD, name: a.path(), path: a.path()})
 	succeeded := len(failures.Items) == 0 && (a.Recurse || len(deleted.Items) > 0)
 	if a.Verbose {
 		return value.NewMap("deleted", deleted, "errors", failures, "result", succeeded), err
@@ -233,7 +233,7 @@ func fileMove(ctx context.Context, _ env, a struct {
 			err = fmt.Errorf("%s already exists", to)
 		}
 	} else if lstat(to).exists() && lstat(from).isDir() {
-		err = unix.ENOTDIR
+		err = syscall.ENOTDIR
 	}
 	if err == nil {
 		err = move(ctx, from, to, true)
@@ -296,12 +296,12 @@ func isKernelFile(path string) bool {
 }
 
 func writeInPlace(path string, text []byte) error {
-	fd, err := unix.Open(path, unix.O_WRONLY|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
+	fd, err := sys.Open(path, syscall.O_WRONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY|syscall.O_CLOEXEC, 0)
 	if err != nil {
 		return pathError("open", path, err)
 	}
-	defer unix.Close(fd)
-	n, err := unix.Write(fd, text)
+	defer sys.Close(fd)
+	n, err := sys.Write(fd, text)
 	if err == nil && n < len(text) {
 		err = io.ErrShortWrite
 	}

@@ -10,12 +10,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-
-	"golang.org/x/sys/unix"
+	"syscall"
 
 	"github.com/brine/brine/daemons/internal/hostfile"
 	"github.com/brine/brine/daemons/internal/module"
 	"github.com/brine/brine/daemons/internal/state"
+	"github.com/brine/brine/daemons/internal/sys"
 	"github.com/brine/brine/framing/value"
 )
 
@@ -34,7 +34,7 @@ func (k copier) place(ctx context.Context, from string, n node, to string, top h
 		return fmt.Errorf("%s cannot be copied into itself", from)
 	}
 	return swapIn(to, func(temp string) error {
-		if err := k.one(ctx, entry{node: n, dir: unix.AT_FDCWD, name: from, path: from}, temp, top); err != nil {
+		if err := k.one(ctx, entry{node: n, dir: sys.AT_FDCWD, name: from, path: from}, temp, top); err != nil {
 			return err
 		}
 		if !n.isDir() {
@@ -81,7 +81,7 @@ func (k copier) into(ctx context.Context, from, to string) error {
 
 func (k copier) finish(path string, original node, attrs hostfile.Attrs) error {
 	if k.times {
-		err := unix.UtimesNanoAt(unix.AT_FDCWD, path, []unix.Timespec{original.Atim, original.Mtim}, unix.AT_SYMLINK_NOFOLLOW)
+		err := sys.UtimesNanoAt(sys.AT_FDCWD, path, []sys.Timespec{original.Atim, original.Mtim}, sys.AT_SYMLINK_NOFOLLOW)
 		if err != nil {
 			return pathError("touch", path, err)
 		}
@@ -117,7 +117,7 @@ func copyFile(ctx context.Context, e entry, to string) error {
 	}
 	defer in.Close()
 	var opened node
-	if err := unix.Fstat(int(in.Fd()), &opened.Stat_t); err != nil || !opened.sameAs(e.node) {
+	if err := sys.Fstat(int(in.Fd()), &opened.Stat_t); err != nil || !opened.sameAs(e.node) {
 		return fmt.Errorf("%s was replaced while it was being copied", e.path)
 	}
 	out, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
@@ -144,7 +144,7 @@ func move(ctx context.Context, from, to string, mayCopy bool) error {
 		}
 	}
 	err := os.Rename(from, to)
-	copied := errors.Is(err, unix.EXDEV) && mayCopy
+	copied := errors.Is(err, syscall.EXDEV) && mayCopy
 	if copied {
 		err = exactCopier().place(ctx, from, n, to, n.attrs())
 	}
@@ -258,5 +258,5 @@ func modeUnder(owner hostfile.Attrs, n node) int {
 	if n.isDir() || have.UID == owner.UID && have.GID == owner.GID {
 		return have.Mode
 	}
-	return have.Mode &^ (unix.S_ISUID | unix.S_ISGID)
+	return have.Mode &^ (sys.S_ISUID | sys.S_ISGID)
 }

@@ -13,12 +13,11 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/brine/brine/daemons/internal/hostfile"
 	"github.com/brine/brine/daemons/internal/module"
 	"github.com/brine/brine/daemons/internal/pyjson"
 	"github.com/brine/brine/daemons/internal/pyre"
+	"github.com/brine/brine/daemons/internal/sys"
 	"github.com/brine/brine/framing/value"
 )
 
@@ -72,7 +71,7 @@ func fileFind(ctx context.Context, _ env, a findArgs) (*value.List, error) {
 		return nil
 	}
 	for _, top := range glob(string(a.Path)) {
-		err := visit(entry{node: lstat(top), dir: unix.AT_FDCWD, name: top[strings.LastIndex(top, "/")+1:], path: top})
+		err := visit(entry{node: lstat(top), dir: sys.AT_FDCWD, name: top[strings.LastIndex(top, "/")+1:], path: top})
 		if err == nil {
 			err = walker{visit: visit, skipClosed: true}.walk(ctx, top)
 		}

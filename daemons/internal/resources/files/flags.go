@@ -3,10 +3,9 @@ package files
 import (
 	"strings"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/brine/brine/daemons/internal/hostfile"
 	"github.com/brine/brine/daemons/internal/module"
+	"github.com/brine/brine/daemons/internal/sys"
 	"github.com/brine/brine/framing/value"
 )
 
@@ -64,14 +63,14 @@ func syncFlags(path, attrs string, set bool) (flagChange, error) {
 		return flagChange{}, err
 	}
 	defer f.Close()
-	have, err := unix.IoctlGetUint32(int(f.Fd()), unix.FS_IOC_GETFLAGS)
+	have, err := sys.IoctlGetUint32(int(f.Fd()), sys.FS_IOC_GETFLAGS)
 	if err != nil {
 		return flagChange{}, pathError("lsattr", path, err)
 	}
 	known, _ := parseFlags(flagOrder)
 	change := flagChange{have, have&^(known&^extentsFlag) | wanted}
 	if set && change.needed() {
-		err = unix.IoctlSetPointerInt(int(f.Fd()), unix.FS_IOC_SETFLAGS, int(change.want))
+		err = sys.IoctlSetPointerInt(int(f.Fd()), sys.FS_IOC_SETFLAGS, int(change.want))
 	}
 	return change, pathError("chattr", path, err)
 }

@@ -9,11 +9,10 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/brine/brine/daemons/internal/hostfile"
 	"github.com/brine/brine/daemons/internal/module"
 	"github.com/brine/brine/daemons/internal/modules"
+	"github.com/brine/brine/daemons/internal/sys"
 	"github.com/brine/brine/framing/value"
 )
 
@@ -68,23 +67,23 @@ func (n node) modeText() any  { return hostfile.ModeOf(n.attrs().Mode).String() 
 // kindNames returns the name that file.stats gives n's kind, and find's letter.
 func (n node) kindNames() (name, letter string) {
 	switch n.kind() {
-	case unix.S_IFDIR:
+	case sys.S_IFDIR:
 		return "dir", "d"
-	case unix.S_IFLNK:
+	case sys.S_IFLNK:
 		return "link", "l"
-	case unix.S_IFCHR:
+	case sys.S_IFCHR:
 		return "char", "c"
-	case unix.S_IFBLK:
+	case sys.S_IFBLK:
 		return "block", "b"
-	case unix.S_IFIFO:
+	case sys.S_IFIFO:
 		return "pipe", "p"
-	case unix.S_IFSOCK:
+	case sys.S_IFSOCK:
 		return "socket", "s"
 	}
 	return "file", "f"
 }
 
-func seconds(t unix.Timespec) float64 { return float64(t.Sec) + float64(t.Nsec)*1e-9 }
+func seconds(t sys.Timespec) float64 { return float64(t.Sec) + float64(t.Nsec)*1e-9 }
 
 func inspectors() []function {
 	getter := func(name, doc string, get func(node) any) function {
@@ -212,7 +211,7 @@ func fileAccess(_ context.Context, _ env, a struct {
 	if !known {
 		return false, module.Invalidf("Invalid mode specified.")
 	}
-	return unix.Access(a.path(), mode) == nil, needAbsolute(a.Path)
+	return sys.Access(a.path(), mode) == nil, needAbsolute(a.Path)
 }
 
 func fileReadlink(_ context.Context, _ env, a struct {

@@ -10,11 +10,10 @@ import (
 	"path/filepath"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/brine/brine/daemons/internal/hostfile"
 	"github.com/brine/brine/daemons/internal/module"
 	"github.com/brine/brine/daemons/internal/state"
+	"github.com/brine/brine/daemons/internal/sys"
 	"github.com/brine/brine/framing/value"
 )
 
@@ -68,10 +67,10 @@ func swapIn(path string, create func(temp string) error) error {
 
 func placeSymlink(path, target string, owner hostfile.Attrs) error {
 	return swapIn(path, func(temp string) error {
-		if err := unix.Symlink(target, temp); err != nil {
+		if err := sys.Symlink(target, temp); err != nil {
 			return pathError("symlink", path, err)
 		}
-		return setAttrs(unix.AT_FDCWD, temp, path, owner.WithMode(hostfile.Keep))
+		return setAttrs(sys.AT_FDCWD, temp, path, owner.WithMode(hostfile.Keep))
 	})
 }
 
@@ -203,7 +202,7 @@ func planHardlink(_ context.Context, c *state.Call, a struct {
 		if err := needParent(ctx, a.Name, a.MakeDirs, owner.WithMode(a.DirMode.Bits()), noParent); err != nil {
 			return err
 		}
-		return swapIn(a.Name, func(temp string) error { return pathError("link", a.Name, unix.Link(a.Target, temp)) })
+		return swapIn(a.Name, func(temp string) error { return pathError("link", a.Name, sys.Link(a.Target, temp)) })
 	}))
 }
 

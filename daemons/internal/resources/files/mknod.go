@@ -4,11 +4,10 @@ import (
 	"cmp"
 	"context"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/brine/brine/daemons/internal/hostfile"
 	"github.com/brine/brine/daemons/internal/module"
 	"github.com/brine/brine/daemons/internal/state"
+	"github.com/brine/brine/daemons/internal/sys"
 	"github.com/brine/brine/framing/value"
 )
 
@@ -20,7 +19,7 @@ func planMknod(_ context.Context, c *state.Call, a struct {
 	ownerArgs
 	Mode hostfile.Mode `salt:"mode" default:"600" doc:"The permission bits."`
 }) (state.Plan, error) {
-	kind, known := map[string]uint32{"c": unix.S_IFCHR, "b": unix.S_IFBLK, "p": unix.S_IFIFO}[a.Type]
+	kind, known := map[string]uint32{"c": sys.S_IFCHR, "b": sys.S_IFBLK, "p": sys.S_IFIFO}[a.Type]
 	if !known {
 		return state.Plan{}, module.Failf("Node type unavailable: '%s'. Available node types are character ('c'), block ('b'), and pipe ('p')", a.Type)
 	}
@@ -30,14 +29,14 @@ func planMknod(_ context.Context, c *state.Call, a struct {
 		return state.Plan{}, err
 	}
 	what := map[string]string{"c": "Character device", "b": "Block device", "p": "Fifo pipe"}[a.Type] + " " + name
-	device := unix.Mkdev(uint32(a.Major), uint32(a.Minor))
+	device := sys.Mkdev(uint32(a.Major), uint32(a.Minor))
 	old := lstat(name)
 	switch drift := want.drift(old); {
 	case !old.exists():
 	case old.kind() != kind:
 		return state.Plan{}, module.Failf("File %s exists and is not of the type '%s'. Refusing to continue", name, a.Type)
-	case kind != unix.S_IFIFO && old.Rdev != device:
-		return state.Plan{}, module.Failf("%s exists and has a different major/minor %d/%d. Refusing to continue", what, unix.Major(old.Rdev), unix.Minor(old.Rdev))
+	case kind != sys.S_IFIFO && old.Rdev != device:
+		return state.Plan{}, module.Failf("%s exists and has a different major/minor %d/%d. Refusing to continue", what, sys.Major(old.Rdev), sys.Minor(old.Rdev))
 	case drift.Len() == 0:
 		return state.Done(what + " is in the correct state")
 	default:
@@ -45,7 +44,7 @@ func planMknod(_ context.Context, c *state.Call, a struct {
 	}
 	changes := value.NewMap("new", what+" created.")
 	return state.Change(what+" is set to be created", nil, did("", changes, func(context.Context) error {
-		if err := unix.Mknod(name, kind|0o600, int(device)); err != nil {
+		if err := sys.Mknod(name, kind|0o600, int(device)); err != nil {
 			return pathError("mknod", name, err)
 		}
 		return setPathAttrs(name, want.Attrs)

@@ -6,24 +6,23 @@ import (
 	"path/filepath"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/brine/brine/daemons/internal/hostfile"
 	"github.com/brine/brine/daemons/internal/module"
+	"github.com/brine/brine/daemons/internal/sys"
 )
 
 // node is what stat says of a path. The zero node stands for a missing one.
-type node struct{ unix.Stat_t }
+type node struct{ sys.Stat_t }
 
 func lstat(path string) (n node) {
-	if unix.Lstat(path, &n.Stat_t) != nil {
+	if sys.Lstat(path, &n.Stat_t) != nil {
 		return node{}
 	}
 	return n
 }
 
 func stat(path string) (n node) {
-	if unix.Stat(path, &n.Stat_t) != nil {
+	if sys.Stat(path, &n.Stat_t) != nil {
 		return node{}
 	}
 	return n
@@ -36,11 +35,11 @@ func statIf(path string, follow bool) node {
 	return lstat(path)
 }
 
-func (n node) kind() uint32 { return n.Mode & unix.S_IFMT }
+func (n node) kind() uint32 { return n.Mode & sys.S_IFMT }
 func (n node) exists() bool { return n.kind() != 0 }
-func (n node) isFile() bool { return n.kind() == unix.S_IFREG }
-func (n node) isDir() bool  { return n.kind() == unix.S_IFDIR }
-func (n node) isLink() bool { return n.kind() == unix.S_IFLNK }
+func (n node) isFile() bool { return n.kind() == sys.S_IFREG }
+func (n node) isDir() bool  { return n.kind() == sys.S_IFDIR }
+func (n node) isLink() bool { return n.kind() == sys.S_IFLNK }
 
 func (n node) mtime() int64 {
 	sec, _ := n.Mtim.Unix()

@@ -5,11 +5,11 @@ import (
 	"os/user"
 	"strconv"
 	"strings"
-
-	"golang.org/x/sys/unix"
+	"syscall"
 
 	"github.com/brine/brine/daemons/internal/hostfile"
 	"github.com/brine/brine/daemons/internal/state"
+	"github.com/brine/brine/daemons/internal/sys"
 	"github.com/brine/brine/framing/value"
 )
 
@@ -131,17 +131,17 @@ func (p perms) parents(dirMode hostfile.Mode) hostfile.Attrs {
 // setAttrs gives attrs to the entry name of the open folder dir, and not to
 // what it may link to. path is for errors.
 func setAttrs(dir int, name, path string, attrs hostfile.Attrs) error {
-	fd, err := unix.Openat(dir, name, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	fd, err := sys.Openat(dir, name, sys.O_PATH|sys.O_NOFOLLOW|syscall.O_CLOEXEC, 0)
 	if err != nil {
 		return pathError("open", path, err)
 	}
-	defer unix.Close(fd)
+	defer sys.Close(fd)
 	var n node
-	if err := unix.Fstat(fd, &n.Stat_t); err != nil {
+	if err := sys.Fstat(fd, &n.Stat_t); err != nil {
 		return pathError("stat", path, err)
 	}
 	if (perms{Attrs: attrs.WithMode(hostfile.Keep)}).drift(n).Len() > 0 {
-		if err := unix.Fchownat(fd, "", attrs.UID, attrs.GID, unix.AT_EMPTY_PATH); err != nil {
+		if err := sys.Fchownat(fd, "", attrs.UID, attrs.GID, sys.AT_EMPTY_PATH); err != nil {
 			return pathError("chown", path, err)
 		}
 	}
@@ -149,14 +149,14 @@ func setAttrs(dir int, name, path string, attrs hostfile.Attrs) error {
 		return nil
 	}
 	// Before Linux 6.6, only /proc can change the mode behind such a descriptor.
-	err = unix.Chmod("/proc/self/fd/"+strconv.Itoa(fd), uint32(attrs.Mode))
-	if errors.Is(err, unix.ENOENT) {
-		err = unix.Fchmodat(dir, name, uint32(attrs.Mode), 0)
+	err = sys.Chmod("/proc/self/fd/"+strconv.Itoa(fd), uint32(attrs.Mode))
+	if errors.Is(err, syscall.ENOENT) {
+		err = sys.Fchmodat(dir, name, uint32(attrs.Mode), 0)
 	}
 	return pathError("chmod", path, err)
 }
 
 func setPathAttrs(path string, attrs hostfile.Attrs) error {
 	// A dot at the end would lead through a link that stands before it.
-	return hostfile.Pinned(strings.TrimSuffix(path, "/."), func(pinned string) error { return setAttrs(unix.AT_FDCWD, pinned, path, attrs) })
+	return hostfile.Pinned(strings.TrimSuffix(path, "/."), func(pinned string) error { return setAttrs(sys.AT_FDCWD, pinned, path, attrs) })
 }

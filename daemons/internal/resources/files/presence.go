@@ -8,13 +8,13 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/brine/brine/daemons/internal/hostfile"
 	"github.com/brine/brine/daemons/internal/module"
 	"github.com/brine/brine/daemons/internal/state"
+	"github.com/brine/brine/daemons/internal/sys"
 	"github.com/brine/brine/framing/value"
 )
 
@@ -39,7 +39,7 @@ func planAbsent(_ context.Context, _ *state.Call, a nameArgs) (state.Plan, error
 		return state.Plan{}, err
 	}
 	var n node
-	switch err := unix.Lstat(trimSlash(name), &n.Stat_t); {
+	switch err := sys.Lstat(trimSlash(name), &n.Stat_t); {
 	case isGone(err):
 		return state.Done(fmt.Sprintf("File %s is not present", name))
 	case err != nil:
@@ -120,7 +120,7 @@ func needParent(ctx context.Context, path string, makeDirs bool, attrs hostfile.
 
 func (a touchArgs) touch(ctx context.Context) error {
 	if !stat(a.Name).exists() {
-		f, err := os.OpenFile(a.Name, os.O_WRONLY|os.O_CREATE|unix.O_NONBLOCK, fs.FileMode(0o666&^hostfile.Umask(ctx)))
+		f, err := os.OpenFile(a.Name, os.O_WRONLY|os.O_CREATE|syscall.O_NONBLOCK, fs.FileMode(0o666&^hostfile.Umask(ctx)))
 		if err != nil {
 			return err
 		}

@@ -11,11 +11,10 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/brine/brine/daemons/internal/hostfile"
 	"github.com/brine/brine/daemons/internal/module"
 	"github.com/brine/brine/daemons/internal/state"
+	"github.com/brine/brine/daemons/internal/sys"
 	"github.com/brine/brine/framing/value"
 )
 
@@ -252,7 +251,7 @@ func (t target) newborn(ctx context.Context) (want perms, before hostfile.Attrs)
 		want.Attrs = want.Over(before)
 		return want, before
 	}
-	if dir := stat(filepath.Dir(t.path)); dir.Mode&unix.S_ISGID != 0 {
+	if dir := stat(filepath.Dir(t.path)); dir.Mode&sys.S_ISGID != 0 {
 		before.GID = int(dir.Gid)
 	}
 	if t.fromSource && want.Mode == hostfile.Keep {

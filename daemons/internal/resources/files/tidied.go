@@ -11,12 +11,11 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/brine/brine/daemons/internal/hostfile"
 	"github.com/brine/brine/daemons/internal/module"
 	"github.com/brine/brine/daemons/internal/pyre"
 	"github.com/brine/brine/daemons/internal/state"
+	"github.com/brine/brine/daemons/internal/sys"
 	"github.com/brine/brine/framing/value"
 )
 
@@ -79,7 +78,7 @@ func (a tidiedArgs) isDue(n node, now time.Time) bool {
 		_, offset := t.Zone()
 		return (t.Unix() + int64(offset)) / (24 * 60 * 60)
 	}
-	at := map[string]unix.Timespec{"atime": n.Atim, "mtime": n.Mtim, "ctime": n.Ctim}[a.Time]
+	at := map[string]sys.Timespec{"atime": n.Atim, "mtime": n.Mtim, "ctime": n.Ctim}[a.Time]
 	days := day(now) - day(time.Unix(at.Unix()))
 	old := max(days, -days) >= int64(a.Age)
 	big := a.Size == 0 || !n.isDir() && !n.isLink() && n.Size >= int64(a.Size)

@@ -8,10 +8,10 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-
-	"golang.org/x/sys/unix"
+	"syscall"
 
 	"github.com/brine/brine/daemons/internal/hostfile"
+	"github.com/brine/brine/daemons/internal/sys"
 )
 
 // entry is something inside a folder that is being walked. It is reached
@@ -35,7 +35,7 @@ func (e entry) remove(ctx context.Context) error {
 		return removeAll(e.path)
 	}
 	if !e.isDir() {
-		return pathError("remove", e.path, unix.Unlinkat(e.dir, e.name, 0))
+		return pathError("remove", e.path, sys.Unlinkat(e.dir, e.name, 0))
 	}
 	_, err := removeBelow(ctx, strings.TrimSuffix(e.path, e.rel), []string{e.rel})
 	return err
@@ -59,7 +59,7 @@ type walker struct {
 
 // walk does nothing if top is not a folder.
 func (w walker) walk(ctx context.Context, top string) error {
-	from := func(name string) error { return w.descend(ctx, entry{dir: unix.AT_FDCWD, name: name, path: top}, 0) }
+	from := func(name string) error { return w.descend(ctx, entry{dir: sys.AT_FDCWD, name: name, path: top}, 0) }
 	if w.pinned {
 		return hostfile.Pinned(top+"/.", from)
 	}
@@ -70,7 +70,7 @@ func (w walker) descend(ctx context.Context, parent entry, flags int) error {
 	if parent.depth == maxWalkDepth {
 		return fmt.Errorf("%s is more than %d folders deep", parent.path, maxWalkDepth)
 	}
-	fd, err := unix.Openat(parent.dir, parent.name, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC|flags, 0)
+	fd, err := sys.Openat(parent.dir, parent.name, syscall.O_RDONLY|sys.O_DIRECTORY|syscall.O_CLOEXEC|flags, 0)
 	if isGone(err) || w.skipClosed && errors.Is(err, fs.ErrPermission) {
 		return nil
 	} else if err != nil {
@@ -84,7 +84,7 @@ func (w walker) descend(ctx context.Context, parent entry, flags int) error {
 	}
 	into := func(folders []entry) error {
 		for _, e := range folders {
-			if err := w.descend(ctx, e, unix.O_NOFOLLOW); err != nil {
+			if err := w.descend(ctx, e, sys.O_NOFOLLOW); err != nil {
 				return err
 			}
 		}
@@ -111,7 +111,7 @@ func (w walker) descend(ctx context.Context, parent entry, flags int) error {
 }
 
 // isGone reports that a path was removed, or is no longer a folder.
-func isGone(err error) bool { return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) }
+func isGone(err error) bool { return errors.Is(err, syscall.ENOENT) || errors.Is(err, syscall.ENOTDIR) }
 
 func list(dir *os.File, fd int, parent entry) (files, folders []entry, err error) {
 	names, err := dir.Readdirnames(0)
@@ -120,7 +120,7 @@ func list(dir *os.File, fd int, parent entry) (files, folders []entry, err error
 			dir: fd, name: name, depth: parent.depth + 1,
 			path: strings.TrimSuffix(parent.path, "/") + "/" + name, rel: filepath.Join(parent.rel, name),
 		}
-		switch err := unix.Fstatat(fd, name, &e.Stat_t, unix.AT_SYMLINK_NOFOLLOW); {
+		switch err := sys.Fstatat(fd, name, &e.Stat_t, sys.AT_SYMLINK_NOFOLLOW); {
 		case isGone(err):
 		case err != nil:
 			return nil, nil, pathError("stat", e.path, err)

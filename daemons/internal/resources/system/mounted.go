@@ -9,12 +9,11 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/brine/brine/daemons/internal/module"
 	"github.com/brine/brine/daemons/internal/modules"
 	"github.com/brine/brine/daemons/internal/pyre"
 	"github.com/brine/brine/daemons/internal/state"
+	"github.com/brine/brine/daemons/internal/sys"
 	"github.com/brine/brine/framing/value"
 )
 
@@ -243,8 +242,8 @@ func (h host) isDevice(ctx context.Context, env *modules.Env, a mountedArgs, cur
 
 // holdsFilesOf sees through names that lead nowhere, such as /dev/root.
 func holdsFilesOf(device, point string) bool {
-	var d, p unix.Stat_t
-	return unix.Stat(device, &d) == nil && d.Mode&unix.S_IFMT == unix.S_IFBLK && unix.Stat(point, &p) == nil && d.Rdev == p.Dev
+	var d, p sys.Stat_t
+	return sys.Stat(device, &d) == nil && d.Mode&sys.S_IFMT == sys.S_IFBLK && sys.Stat(point, &p) == nil && d.Rdev == p.Dev
 }
 
 func (h host) changeOptions(ctx context.Context, env *modules.Env, spec mountSpec, reason string, changes *value.Map) error {
