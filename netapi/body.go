@@ -28,6 +28,9 @@ func (s *Server) withBody(h handler) handler {
 		if err != nil {
 			return err
 		}
+		if c := connOf(r.Request.Context()); c != nil {
+			s.conns.setResting(c, false)
+		}
 		return h(r)
 	}
 }

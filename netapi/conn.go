@@ -126,7 +126,7 @@ type connSet struct {
 
 	mu      sync.Mutex
 	all     map[*conn]struct{}
-	resting list.List // those that are not busy, the longest first
+	resting list.List // those that owe a request or its body, the longest first
 }
 
 // admit makes room at the cost of the connection that has rested longest, so
@@ -155,10 +155,15 @@ func (s *connSet) admit(c *conn) bool {
 func (s *connSet) setBusy(c *conn, busy bool) {
 	c.busy.Store(busy)
 	c.begun.Store(false)
+	s.setResting(c, !busy)
+}
+
+// setResting says whether c may be closed to make room.
+func (s *connSet) setResting(c *conn, resting bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.wake(c)
-	if _, open := s.all[c]; open && !busy {
+	if _, open := s.all[c]; open && resting {
 		c.resting = s.resting.PushBack(c)
 	}
 }

@@ -84,6 +84,14 @@ func TestConnections(t *testing.T) {
 	second.Close()
 }
 
+func TestABodyThatIsOwedKeepsNobodyOut(t *testing.T) {
+	r := newRig(t, Config{Limits: Limits{MaxConnections: 1}})
+	slow := r.dial().write("POST /run HTTP/1.1\r\nHost: a\r\nContent-Length: 2\r\n\r\n[")
+	eventually(t, "its body has begun", func() bool { return r.heldBytes.inUse() == 1 })
+	r.call("GET /", "").want(200)
+	slow.awaitEnd()
+}
+
 func TestSlowCallers(t *testing.T) {
 	const short = 200 * time.Millisecond
 	r := newRig(t, Config{Limits: Limits{HeaderTimeout: short, IdleTimeout: short}, Bus: bus.Config{WriteTimeout: short}})

@@ -116,6 +116,7 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if c := connOf(r.Context()); c != nil {
 		s.conns.setBusy(c, true)
 		if r.ContentLength != 0 {
+			s.conns.setResting(c, true) // until withBody has it all
 			// The HTTP server lifts this at the body's end. Failing means that c is closed.
 			_ = c.SetReadDeadline(time.Now().Add(s.cfg.Bus.WriteTimeout))
 		}

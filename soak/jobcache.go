@@ -5,13 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 
 	"github.com/brine/brine/conformance/fleet"
@@ -30,7 +27,7 @@ const (
 	leastCacheTime = 15 * time.Second
 
 	diskBytes       = 16 << 20
-	diskRoom        = 2 << 20 // what the ballast leaves
+	diskRoom        = 6 << 20 // what the ballast leaves, of which Brine keeps a quarter of the disk free
 	diskReturnBytes = 150_000
 )
 
@@ -142,23 +139,20 @@ func fillDisk(ctx context.Context, r *rig) error {
 	if err != nil {
 		return err
 	}
-	disk, complaint := filepath.Join(master.CacheDir, "brine"), "disk is full"
+	folder, complaint := filepath.Join(master.CacheDir, "brine"), "disk is full"
 	if r.masterImpl.IsPython() {
-		disk, complaint = filepath.Join(master.CacheDir, "jobs"), "No space left"
+		folder, complaint = filepath.Join(master.CacheDir, "jobs"), "No space left"
 	}
-	unshare, enter := []string{"unshare", "--mount"}, []string{"--mount"}
-	if os.Geteuid() != 0 {
-		unshare, enter = append(unshare, "--map-current-user", "--keep-caps"), append(enter, "--user", "--preserve-credentials")
+	disk, err := master.Disk(ctx, diskBytes, folder)
+	if err != nil {
+		return err
 	}
-	master.Wrap(append(unshare, "sh", "-c", `mkdir -p "$0" && mount -t tmpfs -o "mode=700,size=$1" tmpfs "$0" && shift && exec "$@"`, disk, strconv.Itoa(diskBytes))...)
 	minions, err := startReturners(ctx, master)
 	defer minions.close()
 	if err != nil {
 		return err
 	}
-	pid := strconv.Itoa(master.Process().PID)
-	ballast := filepath.Join("/proc", pid, "root", disk, "ballast")
-	if err := leaveRoom(ballast); err != nil {
+	if err := disk.Fill(diskRoom); err != nil {
 		return err
 	}
 
@@ -176,16 +170,13 @@ func fillDisk(ctx context.Context, r *rig) error {
 	if len(refused) == 0 || !strings.Contains(master.LogTail(200), complaint) {
 		refusals.Fault(fmt.Errorf("returns of %d jobs were refused, and the log should say %q: %s", len(refused), complaint, master.LogTail(3)))
 	}
-	refusals.Count(os.Remove(ballast))
+	refusals.Count(disk.Empty())
 	for _, jid := range slices.Sorted(maps.Keys(refused)) {
 		stored.Fault(errors.Join(refused[jid].send(ctx, jid, result)...))
 	}
 	for _, jid := range jids {
-		lookup := master.Command(r.masterImpl, "salt-run", "--out=json", "jobs.lookup_jid", jid)
-		lookup.Path, lookup.Args = "nsenter", slices.Concat(enter, []string{"--target", pid, "--", lookup.Path}, lookup.Args)
-		found := map[string]any{}
-		out, err := r.fleet.Run(ctx, lookup)
-		stored.Fault(errors.Join(err, out.JSON(&found)))
+		found, err := load.Jobs{Master: master}.Stored(ctx, jid)
+		stored.Fault(err)
 		for _, m := range minions {
 			if err = nil; found[m.ID] != result {
 				err = fmt.Errorf("the return of %s for %s was acknowledged, but is not stored", m.ID, jid)
@@ -194,17 +185,4 @@ func fillDisk(ctx context.Context, r *rig) error {
 		}
 	}
 	return master.Stop(ctx)
-}
-
-// leaveRoom makes a file that leaves diskRoom free on the small file system.
-func leaveRoom(path string) error {
-	var fs syscall.Statfs_t
-	if err := syscall.Statfs(filepath.Dir(path), &fs); err != nil {
-		return err
-	}
-	free := int64(fs.Bavail) * fs.Bsize
-	if free > diskBytes || free < diskRoom {
-		return fmt.Errorf("%s has %d bytes free, so it is not the small file system", filepath.Dir(path), free)
-	}
-	return os.WriteFile(path, make([]byte, free-diskRoom), 0o600)
 }

@@ -7,13 +7,13 @@
 //	MASTER, MINION, API
 //	           brine, or 3008 or 3006 for that release of Python Salt; brine
 //	COMPARE    3008 or 3006, to play each scenario again on Python Salt alone
+//	SEED       a number that chooses the moments of the kills; 1
 //	RESULTS    the folder for the reports; soak/results
 //	BRINE_BIN  the folder of Brine's programs; they are built if it is unset
 package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -75,23 +75,16 @@ func soak(ctx context.Context, getenv func(string) string, out io.Writer) error 
 	return conclude(run.Scenarios)
 }
 
-// conclude fails unless some scenario was judged, and all such passed.
+// conclude fails unless every scenario passed, apart from those played for comparison.
 func conclude(played []result.Scenario) error {
 	var failed []string
-	judged := 0
 	for _, s := range played {
-		if s.Reference || s.NotRun != "" {
-			continue
-		}
-		if judged++; s.Error != "" || !verdict.Pass(s.Checks) {
+		if !s.Reference && (s.Error != "" || !verdict.Pass(s.Checks)) {
 			failed = append(failed, s.Name)
 		}
 	}
-	switch {
-	case len(failed) > 0:
+	if len(failed) > 0 {
 		return fmt.Errorf("failed: %s", strings.Join(failed, ", "))
-	case judged == 0:
-		return errors.New("none of the scenarios can run on those implementations")
 	}
 	return nil
 }

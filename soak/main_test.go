@@ -25,7 +25,7 @@ func TestOptions(t *testing.T) {
 		len(o.scenarios) != 2 || o.scenarios[0].name != "site" || o.scenarios[1].name != "stalled" {
 		t.Errorf("got %+v, %v", o, err)
 	}
-	for _, bad := range [][2]string{{"DURATION", "120"}, {"DURATION", "14s"}, {"TRANSPORT", "ws"}, {"SCENARIOS", "floods"},
+	for _, bad := range [][2]string{{"DURATION", "120"}, {"DURATION", "14s"}, {"TRANSPORT", "ws"}, {"SEED", "-1"}, {"SCENARIOS", "floods"},
 		{"SCENARIOS", "api api"}, {"MASTER", "python"}, {"MINION", "3007"}, {"API", "3008"}, {"COMPARE", "brine"}} {
 		_, err := readOptions(environment(map[string]string{bad[0]: bad[1]}))
 		if err == nil || !strings.Contains(err.Error(), bad[0]) || !strings.Contains(err.Error(), bad[1]) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -25,6 +26,7 @@ type options struct {
 	duration  time.Duration
 	scenarios []scenario
 	transport fleet.Transport
+	seed      uint64
 	results   string // the folder for reports
 	impls
 	compare *fleet.Impl // the Python Salt that then plays every role, if any
@@ -74,6 +76,9 @@ func readOptions(getenv func(string) string) (o options, err error) {
 	o.transport = cmp.Or(fleet.Transport(getenv("TRANSPORT")), fleet.ZeroMQ)
 	if o.transport != fleet.ZeroMQ && o.transport != fleet.TCP {
 		return o, fmt.Errorf("TRANSPORT is %q; give zeromq or tcp", o.transport)
+	}
+	if o.seed, err = strconv.ParseUint(cmp.Or(getenv("SEED"), "1"), 10, 64); err != nil {
+		return o, fmt.Errorf("SEED is %q; give a whole number", getenv("SEED"))
 	}
 	o.results = cmp.Or(getenv("RESULTS"), "soak/results")
 	if o.scenarios, err = chooseScenarios(getenv("SCENARIOS")); err != nil {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"runtime"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -42,9 +41,6 @@ type scenario struct {
 	// A scenario that mostly waits runs side by side with the others that do. A paced
 	// one does so only in a run that is long enough to spread its load.
 	waits, paced bool
-	// needsBrine lists the roles that Python Salt cannot fill here, and whyBrine says why.
-	needsBrine []string
-	whyBrine   string
 	// run starts daemons, tells the rig to watch them, and calls measure once;
 	// or, with no daemon to watch, only tallies its work.
 	run func(context.Context, *rig) error
@@ -69,11 +65,6 @@ func (s scenario) play(ctx context.Context, r *rig) result.Scenario {
 		Master: r.masterImpl.Name, Minion: r.minionImpl.Name, API: r.apiImpl.Name,
 	}
 	fmt.Fprintf(r.out, "== %s, over %s\n%s\n\n", s.name, r.transport, s.about)
-	if slices.ContainsFunc(r.pythonRoles(), func(role string) bool { return slices.Contains(s.needsBrine, role) }) {
-		played.NotRun = s.whyBrine
-		fmt.Fprintf(r.out, "  Not run on Python Salt: %s.\n\n", s.whyBrine)
-		return played
-	}
 	err := s.onFleet(ctx, r, &played)
 	switch {
 	case ctx.Err() != nil:

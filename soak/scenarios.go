@@ -19,6 +19,7 @@ var scenarios = []scenario{
 	deadConnections,
 	falseNoReturn,
 	lostResult,
+	kills,
 	masterMoves,
 	offlineMinions,
 	frozenMinions,

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"io"
 	"testing"
 	"time"
 
@@ -51,23 +50,14 @@ func TestPlanPlaysEveryScenarioOnceAndAgainForComparison(t *testing.T) {
 	}
 }
 
-func TestScenarioThatNeedsBrineSaysSo(t *testing.T) {
-	s := scenario{name: "store", needsBrine: []string{"master"}, whyBrine: "it writes to Brine's store"}
-	played := s.play(t.Context(), &rig{options: options{impls: impls{pythonImpl, brineImpl, brineImpl}}, out: io.Discard})
-	if played.NotRun != s.whyBrine {
-		t.Errorf("got %+v", played)
-	}
-}
-
 func TestOnlyJudgedScenariosDecideTheRun(t *testing.T) {
 	passed := result.Scenario{Name: "good", Checks: []verdict.Check{{Outcome: verdict.Passed}}}
 	broken := passed
 	broken.Name, broken.Error = "broken", "the master ended"
-	reference, left := result.Scenario{Name: "python", Reference: true}, result.Scenario{Name: "left", NotRun: "why"}
+	reference := result.Scenario{Name: "python", Reference: true}
 	for want, played := range map[string][]result.Scenario{
-		"<nil>":                {passed, reference, left},
+		"<nil>":                {passed, reference},
 		"failed: broken, idle": {passed, broken, {Name: "idle"}},
-		"none of the scenarios can run on those implementations": {reference, left},
 	} {
 		if got := fmt.Sprint(conclude(played)); got != want {
 			t.Errorf("got %s, want %s", got, want)

@@ -20,9 +20,10 @@ type gatedJob struct {
 	runs, gate string
 }
 
-func startGated(t *testing.T, f *fleettest.Fleet, op *probe.Operator, name string) gatedJob {
+func startGated(t *testing.T, f *fleettest.Fleet, op *probe.Operator, name string, options ...any) gatedJob {
 	g := gatedJob{runs: filepath.Join(f.Root, name+".runs"), gate: filepath.Join(f.Root, name+".gate")}
-	g.Job = op.Publish(t, "web", "cmd.run", fmt.Sprintf("echo ran >>%[1]s; while [ -e %[1]s -a ! -e %s ]; do sleep 0.05; done; echo late", g.runs, g.gate))
+	command := fmt.Sprintf("echo ran >>%[1]s; while [ -e %[1]s -a ! -e %s ]; do sleep 0.05; done; echo late", g.runs, g.gate)
+	g.Job = op.Publish(t, "web", "cmd.run", append([]any{command}, options...)...)
 	fleettest.Check(t, fleet.Wait(t.Context(), "the job to start", func(context.Context) error {
 		_, err := os.Stat(g.runs)
 		return err
@@ -30,7 +31,7 @@ func startGated(t *testing.T, f *fleettest.Fleet, op *probe.Operator, name strin
 	return g
 }
 
-func (g gatedJob) let(t *testing.T) { fleettest.Check(t, fleet.WriteFile(g.gate, "")) }
+func (g gatedJob) open() error { return fleet.WriteFile(g.gate, "") }
 
 // wantStored waits until a master has a result with the text, and checks that the job ran once.
 func (g gatedJob) wantStored(t *testing.T, f *fleettest.Fleet, m *fleet.Master, text string) {
@@ -59,10 +60,10 @@ func TestAResultOutlivesBothItsMasterAndItsMinion(t *testing.T) {
 	finished, unfinished := startGated(t, f, op, "finished"), startGated(t, f, op, "unfinished")
 
 	fleettest.Check(t, m.Kill(ctx))
-	finished.let(t)
+	fleettest.Check(t, finished.open())
 	finished.untilHeld(t, n)
 	fleettest.Check(t, n.Kill(ctx))
-	unfinished.let(t)
+	fleettest.Check(t, unfinished.open())
 	fleettest.Check(t, errors.Join(n.Configure(fleet.Config{"process_count_max": 1}), n.Start(), n.WaitLog(ctx, "cut short"), m.Start(), m.WaitReady(ctx)))
 	finished.wantStored(t, f, m, "late")
 	unfinished.wantStored(t, f, m, "cut short")
@@ -86,7 +87,7 @@ func TestTwoMastersAtOnce(t *testing.T) {
 
 	job := startGated(t, f, opA, "job")
 	fleettest.Check(t, a.Kill(ctx))
-	job.let(t)
+	fleettest.Check(t, job.open())
 	job.untilHeld(t, n)
 	if found := opB.Run(t, "web", "saltutil.find_job", job.JID)["web"].Map("return"); found.Text("fun") != "cmd.run" {
 		t.Errorf("the other master is told %v", found)
@@ -117,7 +118,7 @@ func TestAMinionFailsOverAndBack(t *testing.T) {
 
 	job := startGated(t, f, wantCurrent(a), "job")
 	fleettest.Check(t, a.Kill(ctx))
-	job.let(t)
+	fleettest.Check(t, job.open())
 	job.wantStored(t, f, b, "late")
 	wantCurrent(b)
 	if got := f.JSON(n.Daemon, "salt-call", "config.get", "master_port")["local"]; fmt.Sprint(got) != fmt.Sprint(b.RetPort) {

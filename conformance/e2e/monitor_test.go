@@ -4,9 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"io"
 	"maps"
-	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,27 +16,11 @@ import (
 	"github.com/brine/brine/conformance/fleet/fleettest"
 )
 
-// fetch returns the status line and the body.
-func fetch(ctx context.Context, addr, path string) (string, error) {
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+addr+path, nil)
-	if err != nil {
-		return "", err
-	}
-	req.Close = true
-	resp, err := http.DefaultClient.Do(req)
-	if err != nil {
-		return "", err
-	}
-	defer resp.Body.Close()
-	body, err := io.ReadAll(resp.Body)
-	return resp.Status + "\n" + string(body), err
-}
-
 // awaitPage waits until a page of the monitor port has all of want.
 func awaitPage(t *testing.T, d *fleet.Daemon, path string, want ...string) {
 	t.Helper()
 	fleettest.Check(t, d.Wait(t.Context(), path+" of "+d.String(), func(ctx context.Context) error {
-		page, err := fetch(ctx, d.MonitorAddr(), path)
+		page, err := request(ctx, d.MonitorAddr(), path, "")
 		if i := slices.IndexFunc(want, func(w string) bool { return !strings.Contains(page, w) }); err == nil && i >= 0 {
 			return fmt.Errorf("no %q in %s", want[i], page)
 		}
@@ -48,7 +30,7 @@ func awaitPage(t *testing.T, d *fleet.Daemon, path string, want ...string) {
 
 func scrape(t *testing.T, d *fleet.Daemon) map[string]float64 {
 	t.Helper()
-	page, err := fetch(t.Context(), d.MonitorAddr(), "/metrics")
+	page, err := request(t.Context(), d.MonitorAddr(), "/metrics", "")
 	fleettest.Check(t, err)
 	series := map[string]float64{}
 	for _, line := range strings.Split(page, "\n")[1:] {
@@ -94,7 +76,7 @@ func TestMonitorPortsFollowAFleet(t *testing.T) {
 		_, err := m.Run(ctx, "salt", "--async", "*", "test."+rand.Text())
 		fleettest.Check(t, err)
 		for _, path := range []string{"/", "/jobs/", "/minions/", "/hook/"} {
-			_, err := fetch(ctx, fleet.Addr(port), path+rand.Text())
+			_, err := request(ctx, fleet.Addr(port), path+rand.Text(), "")
 			fleettest.Check(t, err)
 		}
 		for _, d := range daemons {

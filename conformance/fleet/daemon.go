@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -44,6 +45,7 @@ type Daemon struct {
 	impl    Impl
 	config  Config
 	wrapper []string
+	setting []string // a command that gives all of its programs a clock or a disk
 	process *Process // nil until the first start
 
 	monitorPort int     // 0 until its first start in a monitored fleet
@@ -296,7 +298,18 @@ func (d *Daemon) LogTail(lines int) string {
 // Command returns a call of any implementation's program on this daemon's
 // config, for Fleet.Run or Fleet.Start.
 func (d *Daemon) Command(impl Impl, program string, args ...string) Command {
-	return impl.Command(program, append([]string{"-c", d.ConfDir}, args...)...)
+	c, owner := impl.Command(program, append([]string{"-c", d.ConfDir}, args...)...), cmp.Or(d.shares, d)
+	owner.mu.Lock()
+	defer owner.mu.Unlock()
+	words := slices.Concat(owner.setting, []string{c.Path}, c.Args)
+	return Command{Path: words[0], Args: words[1:]}
+}
+
+// surround has the daemon and its commands started, from now on, by one that ends by becoming them.
+func (d *Daemon) surround(command ...string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.setting = append(d.setting, command...)
 }
 
 // Run runs a program of the daemon's own implementation on its config.

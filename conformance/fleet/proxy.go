@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"net"
 	"sync"
+	"time"
 )
 
 // Proxy relays TCP connections to a loopback port, and can break them.
@@ -20,6 +21,8 @@ type Proxy struct {
 	accepted int
 	stalled  bool
 	closed   bool
+	delay    time.Duration
+	fuse     int // bytes until a connection is cut; 0 for none
 	limit    int // bytes that may still be recorded
 	recorded []*Traffic
 }
@@ -32,6 +35,7 @@ type link struct {
 	client, server net.Conn
 	traffic        *Traffic
 	stalled, cut   bool
+	deaf           bool
 }
 
 // Proxy starts a proxy in front of a loopback port. It lives until Close.
@@ -65,6 +69,31 @@ func (p *Proxy) Stall() { p.setStalled(true, true) }
 // Strand stalls the open connections but not new ones, as a firewall does that
 // has lost its table.
 func (p *Proxy) Strand() { p.setStalled(true, false) }
+
+// Deafen leaves the open connections half open: the server still gets what the
+// client sends, and the client gets nothing, not even a close.
+func (p *Proxy) Deafen() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for l := range p.links {
+		l.deaf = true
+	}
+}
+
+// Delay holds up each piece of traffic, of at most 32 KiB, for d.
+func (p *Proxy) Delay(d time.Duration) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.delay = d
+}
+
+// CutAfter lets n more bytes pass, in either direction, and then closes the
+// connection that carried the last of them.
+func (p *Proxy) CutAfter(n int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.fuse = n
+}
 
 // Resume undoes Stall and Strand, and delivers what was held back.
 func (p *Proxy) Resume() { p.setStalled(false, false) }
@@ -149,11 +178,11 @@ func (p *Proxy) relay(l *link, from, to net.Conn) {
 	buf := make([]byte, 32<<10)
 	for {
 		n, err := from.Read(buf)
-		p.pass(l, from, buf[:n])
-		if err == nil {
+		n, delay, last := p.pass(l, from, buf[:n])
+		if time.Sleep(delay); err == nil {
 			_, err = to.Write(buf[:n])
 		}
-		if err != nil {
+		if err != nil || last {
 			p.mu.Lock()
 			defer p.mu.Unlock()
 			p.cut(l)
@@ -162,13 +191,24 @@ func (p *Proxy) relay(l *link, from, to net.Conn) {
 	}
 }
 
-// pass waits out a stall, and records data.
-func (p *Proxy) pass(l *link, from net.Conn, data []byte) {
+// pass waits out a stall, and says how much of data goes on, when, and whether the link ends with it.
+func (p *Proxy) pass(l *link, from net.Conn, data []byte) (n int, delay time.Duration, last bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for l.stalled && !l.cut {
+	for (l.stalled || l.deaf && from == l.server) && !l.cut {
 		p.changed.Wait()
 	}
+	if p.fuse > 0 && !l.cut {
+		data = data[:min(len(data), p.fuse)]
+		p.fuse -= len(data)
+		last = p.fuse == 0
+	}
+	p.record(l, from, data)
+	return len(data), p.delay, last
+}
+
+// record needs the lock held.
+func (p *Proxy) record(l *link, from net.Conn, data []byte) {
 	if l.traffic == nil || l.cut {
 		return
 	}

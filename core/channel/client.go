@@ -23,6 +23,9 @@ type Requester interface {
 // new sign-in.
 var ErrRefused = errors.New("the master refused the request; its log says why")
 
+// ErrFailed reports that the master took a request, but failed in the work.
+var ErrFailed = errors.New("the master could not carry out")
+
 // ClientConfig configures a [Client].
 type ClientConfig struct {
 	ID         string
@@ -105,7 +108,7 @@ func (c *Client) call(ctx context.Context, cmd string, fields *value.Map, open o
 			return nil, err
 		}
 		if text, _ := pack.Raw(reply).Bytes(); string(text) == requestFailed {
-			return nil, fmt.Errorf("the master could not carry out %s; its log says why", cmd)
+			return nil, fmt.Errorf("%w %s; its log says why", ErrFailed, cmd)
 		}
 		result, err := open(s, nonce, reply)
 		if !errors.Is(err, crypt.ErrAuthentication) {

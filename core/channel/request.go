@@ -145,7 +145,7 @@ func (s *Server) authenticate(env envelope, packed pack.Raw, unproven bool) (*Re
 			return nil, refuse("minion %q sent a request in the name of %.255q", env.id, req.ID)
 		}
 		if age := s.now().Sub(time.Unix(load.Int("ts"), 0)); s.cfg.RequestTTL > 0 && age > s.cfg.RequestTTL {
-			return nil, refuse("request from %q is %s old, beyond request_server_ttl", req.ID, age.Round(time.Second))
+			return nil, refuse("request from %q is %s old, beyond request_server_ttl; compare the two hosts' clocks", req.ID, age.Round(time.Second))
 		}
 	}
 	excused := env.version < 3 && unproven && tok == nil

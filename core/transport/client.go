@@ -45,6 +45,7 @@ type Client struct {
 	ctx     context.Context
 	cancel  context.CancelFunc
 	wg      sync.WaitGroup // requests, and the trimmer
+	release func()
 
 	mu       sync.Mutex
 	idle     []idleLink // oldest first
@@ -57,6 +58,8 @@ func NewClient(cfg ClientConfig) *Client {
 	invalid := cfg.prepare()
 	c := &Client{cfg: cfg, invalid: invalid, slots: make(chan struct{}, cfg.MaxConnections)}
 	c.ctx, c.cancel = context.WithCancel(context.Background())
+	holdZMQ()
+	c.release = sync.OnceFunc(releaseZMQ)
 	return c
 }
 
@@ -97,6 +100,7 @@ func (c *Client) Close() {
 	c.mu.Unlock()
 	c.wg.Wait()
 	c.CloseIdle()
+	c.release()
 }
 
 // CloseIdle closes the connections that carry no request. They send no heartbeats,

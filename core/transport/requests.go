@@ -31,7 +31,14 @@ const (
 type Request struct {
 	Payload []byte // the handler's to keep; on ZeroMQ it need not be msgpack
 	Remote  net.Addr
+
+	guest *intake.Guest
 }
+
+// Vouch says that the peer has authenticated, and reports whether that is news. At
+// MaxConnections, a new connection takes the place of the one that has been
+// longest without a request, among those that nobody has vouched for.
+func (r Request) Vouch() bool { return r.guest != nil && r.guest.Vouch() }
 
 // A Handler returns the packed reply to a request; an empty one is sent as nil.
 // It runs on a goroutine of its own. Its context ends when the peer hangs up,
@@ -168,6 +175,7 @@ func (c *requestConn) readZMTP(ctx context.Context, r *zmtp.Reader) error {
 
 // start hands a request to its own goroutine, once the connection has a slot.
 func (c *requestConn) start(ctx context.Context, payload []byte, header func(size int) []byte) error {
+	c.guest.Heard()
 	select {
 	case c.slots <- struct{}{}:
 	case <-ctx.Done():
@@ -210,7 +218,7 @@ func (c *requestConn) answer(ctx context.Context, payload []byte) (reply []byte)
 			reply = []byte(packedEmptyText)
 		}
 	}()
-	return c.handle(ctx, Request{Payload: payload, Remote: c.conn.RemoteAddr()})
+	return c.handle(ctx, Request{Payload: payload, Remote: c.conn.RemoteAddr(), guest: c.guest})
 }
 
 func (c *requestConn) send(header, body []byte) error {

@@ -291,7 +291,7 @@ func TestSlowRequestsWaitWithoutHoldingUpOthers(t *testing.T) {
 func TestConnectionLimitAtItsEdge(t *testing.T) {
 	s := plain(TCP)
 	s.server.MaxConnections = 2
-	s.serve(t, echo)
+	s.serve(t, vouching)
 	first := s.newClient(t)
 	wantEcho(t, first, packed(1))
 	wantEcho(t, s.newClient(t), packed(2))

@@ -54,9 +54,11 @@ func (s *PublishServer) open(ctx context.Context, guest *intake.Guest) (intake.S
 		if greeting.Heartbeats() {
 			src.Ping = func() error { return s.send(p, zmtp.AppendPing(nil)) }
 		}
+		guest.VouchIf(func() bool { return s.cfg.Known == nil || s.cfg.Known(p.remote) })
 		src.Begun, read = r.Begun, func() error { return s.readZMTP(p, r) }
 	} else {
 		r := ipc.NewReader(src, ipc.Options{MaxBytes: maxHelloBytes})
+		guest.VouchIf(func() bool { return s.cfg.Identify == nil || p.peer().ID != "" })
 		src.Begun, read = r.Begun, func() error { return s.readTCP(p, src, r) }
 	}
 	if err := s.join(p, guest); errors.Is(err, bus.ErrClosed) {

@@ -10,6 +10,9 @@ import (
 
 var errNoZMQ = errors.New("this build has no libzmq, which needs cgo and a Unix system: use the tcp transport")
 
+func holdZMQ()    {}
+func releaseZMQ() {}
+
 func dialZMQRequests(context.Context, *ClientConfig, netip.AddrPort) (link, error) {
 	return nil, errNoZMQ
 }

@@ -20,12 +20,33 @@ import (
 // maxZMQSockets lifts libzmq's limit of 1,023. A link takes three.
 const maxZMQSockets = 1 << 15
 
+// contextDescriptors is what a context and its first socket open, with some to spare.
+const contextDescriptors = 12
+
 // library is libzmq's context, with its two threads and its descriptors. It
-// exists only while a socket does.
+// is made for the first socket, and lasts while it has users.
 var library struct {
 	sync.Mutex
 	context *zmq.Context
-	sockets int
+	users   int // sockets and clients
+}
+
+// holdZMQ keeps the context, once there is one, until releaseZMQ. libzmq aborts the
+// process if it runs out of descriptors while it starts a context, so a client
+// does not start another for each attempt to connect.
+func holdZMQ() {
+	library.Lock()
+	defer library.Unlock()
+	library.users++
+}
+
+func releaseZMQ() {
+	library.Lock()
+	defer library.Unlock()
+	if library.users--; library.users == 0 && library.context != nil {
+		_ = library.context.Term() // fails only for a context that has ended
+		library.context = nil
+	}
 }
 
 // A zmqSocket is a libzmq socket that is waited for through Go's poller, so a
@@ -48,7 +69,7 @@ func newZMQSocket(kind zmq.Type) (*zmqSocket, error) {
 func (s *zmqSocket) open(kind zmq.Type) (err error) {
 	library.Lock()
 	defer library.Unlock()
-	library.sockets++
+	library.users++
 	if library.context == nil {
 		if library.context, err = newZMQContext(); err != nil {
 			return err
@@ -71,7 +92,23 @@ func (s *zmqSocket) open(kind zmq.Type) (err error) {
 	return nil
 }
 
+// haveDescriptors fails unless n more can be opened.
+func haveDescriptors(n int) error {
+	for range n / 2 {
+		r, w, err := os.Pipe()
+		if err != nil {
+			return err
+		}
+		defer r.Close()
+		defer w.Close()
+	}
+	return nil
+}
+
 func newZMQContext() (*zmq.Context, error) {
+	if err := haveDescriptors(contextDescriptors); err != nil {
+		return nil, err
+	}
 	c, err := zmq.NewContext()
 	if err != nil {
 		return nil, err
@@ -90,12 +127,7 @@ func (s *zmqSocket) close() {
 	if s.Socket != nil {
 		_ = s.Close()
 	}
-	library.Lock()
-	defer library.Unlock()
-	if library.sockets--; library.sockets == 0 && library.context != nil {
-		_ = library.context.Term()
-		library.context = nil
-	}
+	releaseZMQ()
 }
 
 // wait calls try, and again at each signal, until it returns anything but

@@ -21,14 +21,19 @@ import (
 // beyond limit is closed at once. When ctx ends or ln is closed, Accept closes
 // ln, ends the context that serve was given and waits for every call.
 func Accept(ctx context.Context, ln net.Listener, limit int, log *Log, serve func(context.Context, net.Conn) error) error {
-	return accept(ctx, ln, limit, log, func(ctx context.Context, conn net.Conn, _ int, done func(error)) {
-		done(serve(ctx, conn))
+	return accept(ctx, ln, limit, log, new(strangers), func(ctx context.Context, conn net.Conn, _ int, done func(error)) {
+		go func() { done(serve(ctx, conn)) }()
 	})
 }
 
-// accept calls begin on a goroutine for each connection, with the number of others
-// that are open. The connection lasts until done is called.
-func accept(ctx context.Context, ln net.Listener, limit int, log *Log, begin func(ctx context.Context, conn net.Conn, others int, done func(error))) error {
+// maxLeaving bounds the connections that were closed to make room, but whose
+// sessions have yet to end.
+const maxLeaving = 4096
+
+// accept calls begin, which must not block, for each connection, with the number of
+// others that are open. The connection lasts until done is called. One beyond limit
+// takes the place of a stranger, if there is any.
+func accept(ctx context.Context, ln net.Listener, limit int, log *Log, waiting *strangers, begin func(ctx context.Context, conn net.Conn, others int, done func(error))) error {
 	var (
 		wg    sync.WaitGroup
 		open  atomic.Int64
@@ -39,16 +44,31 @@ func accept(ctx context.Context, ln net.Listener, limit int, log *Log, begin fun
 	defer cancel()
 	defer ln.Close()
 	defer OnDone(ctx, func() { ln.Close() })()
+	hasRoom := func() bool {
+		excess := open.Load() - int64(limit)
+		if excess < 0 {
+			return true
+		}
+		if excess >= maxLeaving {
+			return false
+		}
+		g := waiting.takeOldest()
+		if g != nil {
+			log.Warn("Too many connections are open, so one that never authenticated was closed", "listener", ln.Addr(), "peer", g.Conn.RemoteAddr(), "limit", limit)
+			g.Close()
+		}
+		return g != nil
+	}
 	for {
 		conn, err := ln.Accept()
 		switch {
-		case err == nil && open.Load() >= int64(limit):
+		case err == nil && !hasRoom():
 			log.Warn("Refused a connection: too many are open", "listener", ln.Addr(), "limit", limit)
 			conn.Close()
 		case err == nil:
 			pause = 0
 			wg.Add(1)
-			go begin(ctx, conn, int(open.Add(1))-1, func(err error) {
+			begin(ctx, conn, int(open.Add(1))-1, func(err error) {
 				defer wg.Done()
 				open.Add(-1)
 				conn.Close()

@@ -1,6 +1,7 @@
 package intake
 
 import (
+	"container/list"
 	"context"
 	"errors"
 	"net"
@@ -36,6 +37,10 @@ type Guest struct {
 	session Session
 	done    func(error)
 
+	strangers *strangers
+	place     *list.Element // among them, or nil; guarded by their lock
+	known     func() bool   // likewise
+
 	mu      sync.Mutex
 	parked  bool
 	stirred bool // by something that the present Read may not have seen
@@ -54,7 +59,8 @@ type Parking struct {
 // a crowd are parked between messages: one goroutine watches them
 // all. That needs Linux, and a socket that is read without TLS.
 //
-// open does the handshake, and must get its source from [Guest.Source].
+// open does the handshake, and must get its source from [Guest.Source]. At the limit,
+// a newcomer takes the place of a guest that nobody has vouched for.
 func Host(ctx context.Context, ln net.Listener, limit int, parking Parking, log *Log, open func(context.Context, *Guest) (Session, error)) error {
 	lot, err := newLot(parking.Rest)
 	if err != nil {
@@ -62,18 +68,22 @@ func Host(ctx context.Context, ln net.Listener, limit int, parking Parking, log 
 		return err
 	}
 	defer lot.close()
-	return accept(ctx, ln, limit, log, func(ctx context.Context, conn net.Conn, others int, done func(error)) {
-		g := &Guest{Conn: conn, done: done}
+	waiting := new(strangers)
+	return accept(ctx, ln, limit, log, waiting, func(ctx context.Context, conn net.Conn, others int, done func(error)) {
+		g := &Guest{Conn: conn, done: done, strangers: waiting}
 		if others >= parking.Crowd {
 			g.lot = lot
 		}
-		var err error
-		if g.session, err = open(ctx, g); err != nil {
-			g.leave()
-			done(err)
-			return
-		}
-		g.run()
+		waiting.add(g)
+		go func() {
+			var err error
+			if g.session, err = open(ctx, g); err != nil {
+				g.leave()
+				done(err)
+				return
+			}
+			g.run()
+		}()
 	})
 }
 
@@ -144,6 +154,7 @@ func (g *Guest) wake() {
 }
 
 func (g *Guest) leave() {
+	g.strangers.remove(g)
 	if g.src != nil {
 		g.src.Close()
 	}

@@ -11,27 +11,27 @@ import (
 
 // Write replaces the file at path, and returns once the change is on disk.
 func Write(path string, data []byte, mode fs.FileMode) error {
-	return place(path, data, mode, os.Rename)
+	return place(path, data, mode, (*Draft).Rename)
 }
 
 // Create is [Write] for a file that must be new. If path exists, even through
 // a race with another process, the error matches [fs.ErrExist].
 func Create(path string, data []byte, mode fs.FileMode) error {
-	return place(path, data, mode, os.Link)
+	return place(path, data, mode, func(d *Draft, path string) error { return os.Link(d.Name(), path) })
 }
 
-func place(path string, data []byte, mode fs.FileMode, put func(from, to string) error) error {
+func place(path string, data []byte, mode fs.FileMode, put func(*Draft, string) error) error {
 	dir := filepath.Dir(path)
-	f, err := os.CreateTemp(dir, ".brine-*") // the dot hides it from Salt's listings
+	f, err := NewDraft(dir)
 	if err != nil {
 		return err
 	}
-	defer os.Remove(f.Name())
+	defer f.Discard()
 	_, err = f.Write(data)
-	if err := errors.Join(err, f.Chmod(mode), inheritOwner(f, dir), f.Sync(), f.Close()); err != nil {
+	if err := errors.Join(err, f.Chmod(mode), inheritOwner(f.File, dir), f.Sync(), f.Close()); err != nil {
 		return err
 	}
-	if err := put(f.Name(), path); err != nil {
+	if err := put(f, path); err != nil {
 		return err
 	}
 	return syncDir(dir)

@@ -6,4 +6,8 @@ import "os"
 
 func inheritOwner(*os.File, string) error { return nil }
 
+func own(*os.File) (unlock func(), err error) { return func() {}, nil }
+
+func removeAbandoned(string) {}
+
 func syncDir(string) error { return nil }

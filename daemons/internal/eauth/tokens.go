@@ -20,6 +20,8 @@ const (
 	tokenBytes = 32
 	// longestLifetime, in seconds, keeps an expiry from overflowing.
 	longestLifetime = 100 * 365 * 24 * 3600
+	// smallStep is how far the clock may be set back before the tokens just made end.
+	smallStep = 5 * time.Minute
 )
 
 var (
@@ -88,6 +90,10 @@ func (t Tokens) Get(ctx context.Context, id string) (*value.Map, error) {
 	}
 	token, _ := decoded.(*value.Map)
 	if !t.Config.ExternalAuth.Has(token.Text("eauth")) {
+		return nil, ErrToken
+	}
+	// One made while the clock was ahead would last for that much longer.
+	if start, _ := token.Get("start").(float64); start > epoch(time.Now().Add(smallStep)) {
 		return nil, ErrToken
 	}
 	token.Set("token", id)

@@ -6,8 +6,11 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/brine/brine/daemons/internal/atomicfile"
 )
 
+// tempPrefix begins the name of every [atomicfile.Draft].
 const tempPrefix = ".brine-"
 
 // store writes a copy under a name of its own and then moves it into place, so
@@ -17,12 +20,12 @@ func (c *Client) store(path string, durable bool, fill func(io.Writer) error) er
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	f, err := os.CreateTemp(dir, tempPrefix+"*")
+	f, err := atomicfile.NewDraft(dir)
 	if err != nil {
 		return err
 	}
-	defer os.Remove(f.Name())
-	if err = fill(f); err == nil && durable {
+	defer f.Discard()
+	if err = fill(f.File); err == nil && durable {
 		err = f.Sync()
 	}
 	size, _ := f.Seek(0, io.SeekCurrent)
@@ -31,7 +34,7 @@ func (c *Client) store(path string, durable bool, fill func(io.Writer) error) er
 	}
 	defer c.account(size)
 	move := func() error {
-		return errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.Rename(f.Name(), path))
+		return errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), f.Rename(path))
 	}
 	if move() == nil {
 		return nil

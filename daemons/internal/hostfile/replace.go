@@ -11,7 +11,8 @@ import (
 	"strings"
 	"syscall"
 
-	"golang.org/x/sys/unix"
+	"github.com/brine/brine/daemons/internal/atomicfile"
+	"github.com/brine/brine/daemons/internal/sys"
 )
 
 // Keep, in Attrs, leaves a file's own attribute, or gives a new file the usual one.
@@ -50,16 +51,15 @@ func ReplaceIf(ctx context.Context, path string, attrs Attrs, fill func(io.Write
 }
 
 func replace(ctx context.Context, path string, attrs Attrs, fill func(io.Writer) error, check func() error) error {
-	f, err := os.CreateTemp(filepath.Dir(path), ".brine-*")
+	f, err := atomicfile.NewDraft(filepath.Dir(path))
 	if failed, ok := errors.AsType[*fs.PathError](err); ok {
 		return &fs.PathError{Op: "write", Path: path, Err: failed.Err}
 	}
-	defer os.Remove(f.Name())
-	defer f.Close()
-	if err := fill(f); err != nil {
+	defer f.Discard()
+	if err := fill(f.File); err != nil {
 		return err
 	}
-	if err := errors.Join(dress(ctx, f, path, attrs), f.Sync(), f.Close()); err != nil {
+	if err := errors.Join(dress(ctx, f.File, path, attrs), f.Sync(), f.Close()); err != nil {
 		return err
 	}
 	if check != nil {
@@ -67,7 +67,7 @@ func replace(ctx context.Context, path string, attrs Attrs, fill func(io.Writer)
 			return err
 		}
 	}
-	err = os.Rename(f.Name(), path)
+	err = f.Rename(path)
 	if errors.Is(err, syscall.EBUSY) { // a mount point, as /etc/hosts is in a container
 		return overwrite(ctx, path, f.Name(), attrs)
 	}
@@ -77,8 +77,8 @@ func replace(ctx context.Context, path string, attrs Attrs, fill func(io.Writer)
 // dress gives f the attributes asked for, and otherwise those of the file at path.
 func dress(ctx context.Context, f *os.File, path string, attrs Attrs) error {
 	old := Attrs{Keep, Keep, 0o666 &^ Umask(ctx)}
-	var st unix.Stat_t
-	exists := unix.Lstat(path, &st) == nil && st.Mode&unix.S_IFMT == unix.S_IFREG
+	var st sys.Stat_t
+	exists := sys.Lstat(path, &st) == nil && st.Mode&sys.S_IFMT == sys.S_IFREG
 	if exists {
 		old = Attrs{int(st.Uid), int(st.Gid), int(st.Mode & 0o7777)}
 	}
@@ -89,18 +89,18 @@ func dress(ctx context.Context, f *os.File, path string, attrs Attrs) error {
 	if exists {
 		copyExtended(f, path)
 	}
-	return unix.Fchmod(int(f.Fd()), uint32(attrs.Mode)) // last, as chown drops setuid
+	return sys.Fchmod(int(f.Fd()), uint32(attrs.Mode)) // last, as chown drops setuid
 }
 
 // copyExtended carries over ACLs and SELinux labels where the file system and
 // the user allow. What vouches for the old content, as capabilities do, is left.
 func copyExtended(f *os.File, from string) {
 	const limit = 64 << 10 // the kernel's, for the names and for each value
-	if n, err := unix.Llistxattr(from, nil); err != nil || n == 0 {
+	if n, err := sys.Llistxattr(from, nil); err != nil || n == 0 {
 		return
 	}
 	buf := make([]byte, limit)
-	n, err := unix.Llistxattr(from, buf)
+	n, err := sys.Llistxattr(from, buf)
 	if err != nil {
 		return
 	}
@@ -108,19 +108,19 @@ func copyExtended(f *os.File, from string) {
 		if name != "security.selinux" && !strings.HasPrefix(name, "user.") && !strings.HasPrefix(name, "system.") {
 			continue
 		}
-		if n, err := unix.Lgetxattr(from, name, buf); err == nil {
-			_ = unix.Fsetxattr(int(f.Fd()), name, buf[:n], 0)
+		if n, err := sys.Lgetxattr(from, name, buf); err == nil {
+			_ = sys.Fsetxattr(int(f.Fd()), name, buf[:n], 0)
 		}
 	}
 }
 
 func overwrite(ctx context.Context, path, from string, attrs Attrs) error {
-	in, err := os.OpenFile(from, os.O_RDONLY|syscall.O_NOFOLLOW, 0)
+	in, err := os.OpenFile(from, os.O_RDONLY|sys.O_NOFOLLOW, 0)
 	if err != nil {
 		return err
 	}
 	defer in.Close()
-	out, err := os.OpenFile(path, os.O_WRONLY|syscall.O_NOFOLLOW, 0)
+	out, err := os.OpenFile(path, os.O_WRONLY|sys.O_NOFOLLOW, 0)
 	if err != nil {
 		return err
 	}

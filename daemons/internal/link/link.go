@@ -17,8 +17,16 @@ func Server(c *config.Common, log *slog.Logger) (transport.ServerConfig, error) 
 	tls, err := c.ServerTLS()
 	return transport.ServerConfig{
 		Kind: transport.Kind(c.Transport), TLS: tls, Log: log, Liveness: liveness(c),
-		MaxConnections: c.MaxConnections, MaxRequestBytes: c.MaxRequestSize, MaxHeldBytes: c.RequestBufferSize,
+		MaxConnections: Connections(c.MaxConnections, 2), MaxRequestBytes: c.MaxRequestSize, MaxHeldBytes: c.RequestBufferSize,
 	}, err
+}
+
+// Connections returns how many connections each of a daemon's ports may take: as many
+// as wanted, unless that would let them use up the descriptors that its work needs.
+func Connections(wanted, ports int) int {
+	const kept = 512
+	limit := descriptorLimit()
+	return max(1, min(wanted, (limit-min(kept, limit/2))/ports))
 }
 
 // Client returns the configuration for dialling one of a master's ports.

@@ -12,6 +12,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"slices"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -19,7 +20,6 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
-	"golang.org/x/net/netutil"
 
 	"github.com/brine/brine/daemons/internal/config"
 	"github.com/brine/brine/daemons/internal/daemon"
@@ -27,7 +27,8 @@ import (
 )
 
 const (
-	maxConnections = 16
+	maxConnections = 128
+	maxScrapes     = 16
 	maxHeaderBytes = 8 << 10
 	readTimeout    = 5 * time.Second
 	writeTimeout   = 10 * time.Second
@@ -57,9 +58,10 @@ func Start(ctx context.Context, sc *scope.Scope, role string, cfg config.Monitor
 	errorLog := slog.NewLogLogger(log.Handler(), slog.LevelWarn)
 	routes := http.NewServeMux()
 	routes.Handle("GET /metrics", promhttp.HandlerFor(m.registry, promhttp.HandlerOpts{
-		DisableCompression: true, // a compressor takes more memory than all the rest
-		ErrorHandling:      promhttp.ContinueOnError,
-		ErrorLog:           errorLog,
+		DisableCompression:  true, // a compressor takes more memory than all the rest
+		ErrorHandling:       promhttp.ContinueOnError,
+		ErrorLog:            errorLog,
+		MaxRequestsInFlight: maxScrapes,
 	}))
 	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, "ok") })
 	routes.HandleFunc("GET /readyz", m.serveReady)
@@ -75,20 +77,32 @@ func Start(ctx context.Context, sc *scope.Scope, role string, cfg config.Monitor
 	return m, nil
 }
 
-// serve returns once ctx has ended, and every connection with it.
+// serve returns once ctx has ended, and every connection with it. A connection beyond
+// the limit takes the place of the oldest, so that idle ones keep no probe out.
 func serve(ctx context.Context, server *http.Server, listener net.Listener) error {
-	var open sync.WaitGroup
+	var (
+		open  sync.WaitGroup
+		mu    sync.Mutex
+		conns []net.Conn // oldest first
+	)
 	server.BaseContext = func(net.Listener) context.Context { return ctx }
-	server.ConnState = func(_ net.Conn, state http.ConnState) {
+	server.ConnState = func(conn net.Conn, state http.ConnState) {
+		mu.Lock()
+		defer mu.Unlock()
 		switch state {
 		case http.StateNew:
 			open.Add(1)
+			if conns = append(conns, conn); len(conns) > maxConnections {
+				conns[0].Close()
+				conns = slices.Delete(conns, 0, 1)
+			}
 		case http.StateClosed:
+			conns = slices.DeleteFunc(conns, func(c net.Conn) bool { return c == conn })
 			open.Done()
 		}
 	}
 	ended := make(chan error, 1)
-	go func() { ended <- server.Serve(netutil.LimitListener(listener, maxConnections)) }()
+	go func() { ended <- server.Serve(listener) }()
 	defer open.Wait()
 	select {
 	case err := <-ended:

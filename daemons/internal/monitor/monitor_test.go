@@ -171,12 +171,14 @@ func TestTheMonitorPortsConnectionsAreBounded(t *testing.T) {
 	if answer, _ := io.ReadAll(r.send("GET /healthz HTTP/1.0\r\nX: " + strings.Repeat("x", 2*maxHeaderBytes) + "\r\n\r\n")); !strings.Contains(string(answer), " 431 ") {
 		t.Errorf("a long header got %q", answer)
 	}
-	began := time.Now()
-	for range maxConnections {
-		r.send("GET /")
+	const begun, rest = "GET /healthz HTTP/1.0\r\n", "\r\n"
+	oldest := r.send(begun)
+	for range maxConnections - 1 {
+		r.send(begun)
 	}
 	r.want("/healthz", 200, "ok")
-	if waited := time.Since(began); waited < readTimeout {
-		t.Errorf("one connection too many was served after %v, before any had timed out", waited)
+	_, _ = io.WriteString(oldest, rest) // it may have been reset already
+	if answer, _ := io.ReadAll(oldest); len(answer) > 0 {
+		t.Errorf("the oldest connection kept its place, and got %q", answer)
 	}
 }

@@ -29,15 +29,27 @@ type Autosign struct {
 	StubLife time.Duration
 }
 
-func (p Autosign) rejects(id string, log *slog.Logger) bool {
+// rejects fails if the list cannot be read, as for want of descriptors, since
+// to go on without it would let in those that it names.
+func (p Autosign) rejects(id string, log *slog.Logger) (bool, error) {
 	// Whoever else can write this list can only keep minions out, so it counts
 	// whatever its mode.
-	return matchesAny(id, readList(p.RejectFile, 0, log), log)
+	patterns, err := readList(p.RejectFile, 0)
+	if err != nil {
+		return false, fmt.Errorf("autoreject_file: %w", err)
+	}
+	return matchesAny(id, patterns, log), nil
 }
 
 func (p Autosign) accepts(pkiDir string, a channel.Applicant, log *slog.Logger) bool {
-	const unsafe = 0o022
-	if matchesAny(a.ID, readList(p.AcceptFile, unsafe, log), log) || p.takeStub(filepath.Join(pkiDir, stubFolder, a.ID)) {
+	trusted := func(path string) []string {
+		lines, err := readList(path, 0o022)
+		if err != nil {
+			log.Error("A list of keys to accept is not used", "error", err)
+		}
+		return lines
+	}
+	if matchesAny(a.ID, trusted(p.AcceptFile), log) || p.takeStub(filepath.Join(pkiDir, stubFolder, a.ID)) {
 		return true
 	}
 	if p.GrainsDir == "" || a.Grains.Len() == 0 {
@@ -50,7 +62,7 @@ func (p Autosign) accepts(pkiDir string, a channel.Applicant, log *slog.Logger) 
 	}
 	return slices.ContainsFunc(files, func(f fs.DirEntry) bool {
 		offered, ok := a.Grains.Lookup(f.Name())
-		return ok && slices.Contains(readList(filepath.Join(p.GrainsDir, f.Name()), unsafe, log), value.Str(offered))
+		return ok && slices.Contains(trusted(filepath.Join(p.GrainsDir, f.Name())), value.Str(offered))
 	})
 }
 
@@ -60,10 +72,10 @@ func (p Autosign) takeStub(path string) bool {
 }
 
 // readList returns a file's lines less blanks and comments. A file that is
-// missing, or has one of the unsafe mode bits, is empty.
-func readList(path string, unsafe fs.FileMode, log *slog.Logger) []string {
+// missing is empty, and one that has any of the unsafe mode bits is an error.
+func readList(path string, unsafe fs.FileMode) ([]string, error) {
 	if path == "" {
-		return nil
+		return nil, nil
 	}
 	info, err := os.Stat(path)
 	if err == nil && info.Mode()&unsafe != 0 {
@@ -74,7 +86,7 @@ func readList(path string, unsafe fs.FileMode, log *slog.Logger) []string {
 		text, err = os.ReadFile(path)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		log.Error("A list of keys to accept or reject is not used", "error", err)
+		return nil, err
 	}
 	var lines []string
 	for line := range strings.Lines(strings.TrimPrefix(string(text), "\ufeff")) {
@@ -82,7 +94,7 @@ func readList(path string, unsafe fs.FileMode, log *slog.Logger) []string {
 			lines = append(lines, line)
 		}
 	}
-	return lines
+	return lines, nil
 }
 
 func matchesAny(id string, patterns []string, log *slog.Logger) bool {

@@ -56,6 +56,12 @@ func (g *Gate) admit(ctx context.Context, a channel.Applicant) (channel.Verdict,
 		return 0, err
 	}
 	same := filed.Equal(a.Key)
+	var barred bool
+	if state != Accepted && state != Rejected && !g.Policy.Open {
+		if barred, err = g.Policy.Autosign.rejects(a.ID, g.Log); err != nil {
+			return 0, err
+		}
+	}
 	switch {
 	case state == Accepted && same:
 		return channel.Accepted, nil
@@ -66,8 +72,11 @@ func (g *Gate) admit(ctx context.Context, a channel.Applicant) (channel.Verdict,
 		return channel.Accepted, errors.Join(err, g.Put(Accepted, a.ID, a.Key.PEM()))
 	case state == Rejected:
 		return channel.Rejected, nil
-	case state != Accepted && g.Policy.Autosign.rejects(a.ID, g.Log):
+	case barred:
 		return g.enter(a, state, Rejected, channel.Rejected)
+	case state != "" && filed == nil:
+		// A minion that is denied exits, and the damage is not its fault.
+		return channel.Pending, g.Put(Denied, a.ID, a.Key.PEM())
 	case state != "" && !same:
 		return channel.Denied, g.Put(Denied, a.ID, a.Key.PEM())
 	case g.Policy.AutoAccept || g.Policy.Autosign.accepts(g.path, a, g.Log):
@@ -93,7 +102,7 @@ func (g *Gate) find(id string) (State, *crypt.PublicKey, error) {
 		}
 		key, err := crypt.ParsePublicKey([]byte(text))
 		if err != nil {
-			g.Log.Error("Damaged key file", "folder", state, "id", id, "error", err)
+			g.Log.Error("Damaged key file; check the offered key with salt-key -f, and take it with salt-key --include-denied -a", "folder", state, "id", id, "error", err)
 		}
 		return state, key, nil
 	}

@@ -36,8 +36,8 @@ func readKey[K any](path string, parse func([]byte) (*K, error)) (*K, error) {
 
 // readOrCreate reads the key at path, making it first if there is none. Of two
 // processes that start together, both end up with the same key. A file that
-// cannot be read is never replaced.
-func readOrCreate[K any](path string, parse func([]byte) (*K, error), generate func() ([]byte, error)) (*K, error) {
+// cannot be read is never replaced; afresh tells the operator how to do without it.
+func readOrCreate[K any](path, afresh string, parse func([]byte) (*K, error), generate func() ([]byte, error)) (*K, error) {
 	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
 		text, err := generate()
 		if err != nil {
@@ -47,13 +47,18 @@ func readOrCreate[K any](path string, parse func([]byte) (*K, error), generate f
 			return nil, err
 		}
 	}
-	return readKey(path, parse)
+	key, err := readKey(path, parse)
+	if _, unopened := errors.AsType[*fs.PathError](err); err != nil && !unopened {
+		err = fmt.Errorf("%w; restore the file from a backup, or %s", err, afresh)
+	}
+	return key, err
 }
 
 // KeyPair returns the pair name.pem and name.pub in dir, making what is missing.
 func KeyPair(dir, name string, bits int) (*crypt.PrivateKey, error) {
 	base := filepath.Join(dir, name)
-	key, err := readOrCreate(base+".pem", crypt.ParsePrivateKey, func() ([]byte, error) {
+	const afresh = "move it aside to get a new key, which the other side must then be made to trust"
+	key, err := readOrCreate(base+".pem", afresh, crypt.ParsePrivateKey, func() ([]byte, error) {
 		key, err := crypt.GenerateKey(bits)
 		if err != nil {
 			return nil, err
@@ -81,5 +86,6 @@ func MasterKeyName(dir, masterID string) string {
 
 // Secret returns the symmetric key in the file at path, making it if need be.
 func Secret(path string) (*crypt.Secret, error) {
-	return readOrCreate(path, crypt.ParseSecret, func() ([]byte, error) { return crypt.NewSecret().Text(), nil })
+	const afresh = "remove it, which only makes minions sign in again"
+	return readOrCreate(path, afresh, crypt.ParseSecret, func() ([]byte, error) { return crypt.NewSecret().Text(), nil })
 }

@@ -128,7 +128,7 @@ func TestOutsideEditsCountAtOnce(t *testing.T) {
 		t.Errorf("a key rewritten within one tick was missed: %v", err)
 	}
 	write(t, path, "damaged", 0o644)
-	wantVerdict(t, g, "web", 0, channel.Denied)
+	wantVerdict(t, g, "web", 0, channel.Pending)
 	if g.Accepted("web") != nil || g.Accepted("../minions/web") != nil {
 		t.Error("a damaged key or a path was accepted")
 	}
@@ -146,6 +146,13 @@ func TestAKeyReplacedWithItsTimeKeptIsNotTrusted(t *testing.T) {
 		if !g.Accepted("web").Equal(key.Public()) {
 			t.Error("the key on file is not the one trusted")
 		}
+	}
+}
+
+func TestARejectListThatCannotBeReadLetsNobodyIn(t *testing.T) {
+	g := newGate(t, Policy{AutoAccept: true, Autosign: Autosign{RejectFile: t.TempDir()}})
+	if _, err := g.Admit(t.Context(), channel.Applicant{ID: "web", Key: keys[0].Public()}); err == nil || g.Accepted("web") != nil {
+		t.Errorf("the sign-in went on without the list: %v", err)
 	}
 }
 

@@ -26,6 +26,9 @@ func Open(ctx context.Context, cfg *config.Master) (*Roster, error) {
 	return &Roster{Keys: pki.NewDir(cfg.PKIDir), Store: db, Nodegroups: cfg.Nodegroups}, nil
 }
 
+// Verify looks for damage in all of a master's store, and changes nothing.
+func Verify(ctx context.Context, cfg *config.Master) error { return store.Verify(ctx, storePath(cfg)) }
+
 // OpenExisting is [Open] for a command that must not make a store. Where
 // Brine's master has never run, the roster's Store is nil.
 func OpenExisting(ctx context.Context, cfg *config.Master) (*Roster, error) {

@@ -106,6 +106,9 @@ func (s *sqliteStore) SaveReturn(ctx context.Context, ret Return) (bool, error) 
 	}
 	var added int
 	err = s.write(ctx, len(load), func(t tx) (err error) {
+		if err := s.checkRoom(t, len(load)); err != nil {
+			return err
+		}
 		if err = ensureJob(t, ret); err == nil {
 			added, err = t.exec(`INSERT INTO returns (jid, minion, stored, load) VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING`,
 				ret.JID, ret.Minion, time.Now().UnixMicro(), load)

@@ -26,8 +26,8 @@ type scanner[T any] func(*sql.Rows) (row T, size int, err error)
 
 // page returns the first rows of a query, and whether there may be more.
 func page[T any](ctx context.Context, s *sqliteStore, scan scanner[T], query string, args ...any) (found []T, more bool, err error) {
-	if s.closed.Load() {
-		return nil, false, ErrClosed
+	if err := s.usable(); err != nil {
+		return nil, false, err
 	}
 	if err := ctx.Err(); err != nil {
 		return nil, false, err

@@ -57,6 +57,11 @@ const schema = `
 // only a new file is opened here, and nobody else opens it until that is done.
 var creating sync.Mutex
 
+func hasLog(path string) bool {
+	log, err := os.Stat(path + "-wal")
+	return err == nil && log.Size() > 0
+}
+
 // prepareFile leaves a file at path that only its owner can read. SQLite gives
 // its other files the same mode.
 func prepareFile(path string) error {
@@ -66,8 +71,7 @@ func prepareFile(path string) error {
 		return err
 	}
 	// The log is looked at first: a sound store has a header before it has one.
-	log, err := os.Stat(path + "-wal")
-	hasLog := err == nil && log.Size() > 0
+	hasLog := hasLog(path)
 	if !hasLog {
 		f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 		if err == nil {
@@ -122,9 +126,9 @@ func checkFormat(t tx) (empty bool, err error) {
 	case id == 0 && version == 0 && objects == 0:
 		return true, nil
 	case id != applicationID || version < 1:
-		return false, errors.New("this database is not a Brine store")
+		return false, errors.New("this database is not a Brine store: move it aside")
 	case version > format:
-		return false, fmt.Errorf("%w: its format is %d, and this version reads up to %d", ErrNewer, version, format)
+		return false, fmt.Errorf("%w (its format is %d, and this version reads up to %d)", ErrNewer, version, format)
 	}
 	return false, nil
 }

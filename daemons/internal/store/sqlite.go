@@ -38,7 +38,12 @@ type sqliteStore struct {
 	closed atomic.Bool
 	queue  chan *write
 
+	// damage is the first that SQLite reported. Every later call fails with it, since
+	// a write could spread it, and might not be read again.
+	damage atomic.Pointer[error]
+
 	conn   *sql.Conn // only the writer uses it
+	spare  int64     // nor this: the bytes that returns may take of the disk, as of the last commit
 	writer sync.WaitGroup
 	close  func() error
 }
@@ -52,11 +57,13 @@ func OpenSQLite(ctx context.Context, path string) (Store, error) {
 		return nil, err
 	}
 	s := &sqliteStore{path: path, queue: make(chan *write, maxBatch)}
-	if err := prepareFile(path); err != nil {
+	if err = prepareFile(path); err == nil && hasLog(path) {
+		err = inspect(ctx, path, false)
+	}
+	if err != nil {
 		return nil, s.explain(err)
 	}
-	query := fmt.Sprintf("mode=rw&_busy_timeout=%d&_stmt_cache_size=32", busyTimeout.Milliseconds())
-	s.db = sql.OpenDB(connector((&url.URL{Scheme: "file", Path: path, RawQuery: query}).String()))
+	s.db = connect(path, "rw")
 	s.db.SetMaxOpenConns(1 + maxReaders)
 	s.db.SetMaxIdleConns(1 + maxReaders)
 	if s.conn, err = s.db.Conn(ctx); err != nil {
@@ -68,6 +75,11 @@ func OpenSQLite(ctx context.Context, path string) (Store, error) {
 	}
 	s.writer.Go(s.writeQueued)
 	return s, nil
+}
+
+func connect(path, mode string) *sql.DB {
+	query := fmt.Sprintf("mode=%s&_busy_timeout=%d&_stmt_cache_size=32", mode, busyTimeout.Milliseconds())
+	return sql.OpenDB(connector((&url.URL{Scheme: "file", Path: path, RawQuery: query}).String()))
 }
 
 func (s *sqliteStore) Close() error { return s.close() }
@@ -92,9 +104,22 @@ func (s *sqliteStore) explain(err error) error {
 	case e.Code == sqlite3.ErrFull, e.SystemErrno == syscall.ENOSPC, e.SystemErrno == syscall.EDQUOT, errors.Is(err, syscall.ENOSPC):
 		return fmt.Errorf("%s: %w (%w)", s.path, ErrFull, err)
 	case e.Code == sqlite3.ErrCorrupt, e.Code == sqlite3.ErrNotADB:
-		return fmt.Errorf("%s: %w (%w)", s.path, ErrDamaged, err)
+		damage := fmt.Errorf("%s: %w (%w)", s.path, ErrDamaged, err)
+		s.damage.CompareAndSwap(nil, &damage)
+		return damage
 	}
 	return fmt.Errorf("%s: %w", s.path, err)
+}
+
+// usable returns why no call can succeed, if none can.
+func (s *sqliteStore) usable() error {
+	if s.closed.Load() {
+		return ErrClosed
+	}
+	if damage := s.damage.Load(); damage != nil {
+		return *damage
+	}
+	return nil
 }
 
 // A connector is a data source name whose connections get the pragmas.

@@ -18,8 +18,8 @@ var (
 	ErrExists   = errors.New("the job ID is already in use")
 	ErrClosed   = errors.New("the store is closed")
 	ErrFull     = errors.New("the store's disk is full")
-	ErrDamaged  = errors.New("the store is damaged: restore it from a backup, or move it aside to start an empty one")
-	ErrNewer    = errors.New("the store was written by a newer version of Brine")
+	ErrDamaged  = errors.New("the store is damaged: restore it from a backup, or move it aside with its -wal and -shm files to start an empty one")
+	ErrNewer    = errors.New("the store was written by a newer version of Brine: run that version, or move the store aside to start an empty one")
 )
 
 // The banks of minion data.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"slices"
 )
 
 // One commit takes at most this many writes, and no more once it has this many
@@ -72,8 +73,8 @@ func (s *sqliteStore) write(ctx context.Context, size int, apply func(tx) error)
 func (s *sqliteStore) enqueue(w *write) error {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	if s.closed.Load() {
-		return ErrClosed
+	if err := s.usable(); err != nil {
+		return err
 	}
 	select {
 	case s.queue <- w:
@@ -104,7 +105,12 @@ func (s *sqliteStore) writeQueued() {
 			w := <-s.queue
 			batch, size = append(batch, w), size+w.size
 		}
+		s.spare = spareBytes(s.path)
 		s.commit(batch)
+		if slices.ContainsFunc(batch, func(w *write) bool { return errors.Is(w.err, ErrFull) }) {
+			// A log that has been copied back is written from its start again, and needs no more room.
+			_, _ = tx{s.conn}.exec("PRAGMA wal_checkpoint(PASSIVE)") // at worst the next write fails too
+		}
 		for _, w := range batch {
 			close(w.done)
 		}

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"os"
 
@@ -142,6 +143,14 @@ func (c *Client) exchange(ctx context.Context, path string, fields object, answe
 // call is exchange for an answer that lies under "return".
 func (c *Client) call(ctx context.Context, path string, fields object, result any) error {
 	return c.exchange(ctx, path, fields, &struct{ Return any }{result})
+}
+
+// Run makes one call with the user's password, and so needs no session, which a
+// restart of the API would end.
+func (c *Client) Run(ctx context.Context, low map[string]any, result any) error {
+	fields := object{"eauth": "file", "username": c.api.User, "password": c.api.Password}
+	maps.Copy(fields, low)
+	return c.call(ctx, "/run", fields, &[]any{result})
 }
 
 // WaitQuiet waits until the API counts no job, stream or body as its own. It

@@ -14,7 +14,6 @@ const brine = "brine"
 const (
 	passed     = "passed"
 	failed     = "FAILED"
-	notRun     = "not run"
 	unfinished = "no verdict"
 	reference  = "reference"
 	endedEarly = "ended early" // of a reference, which cannot fail the run
@@ -25,8 +24,6 @@ const Interrupted = "interrupted"
 
 func (s Scenario) outcome() string {
 	switch {
-	case s.NotRun != "":
-		return notRun
 	case s.Error == Interrupted:
 		return unfinished
 	case s.Reference && s.Error != "":

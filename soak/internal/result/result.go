@@ -31,8 +31,7 @@ type Scenario struct {
 	// Reference marks a run of Python Salt for comparison. Its checks are shown,
 	// but do not decide the verdict.
 	Reference bool             `json:"reference,omitempty"`
-	NotRun    string           `json:"not_run,omitempty"` // why it was left out, if it was
-	Error     string           `json:"error,omitempty"`   // what ended it early, if anything did
+	Error     string           `json:"error,omitempty"` // what ended it early, if anything did
 	Series    []verdict.Series `json:"daemons"`
 	Work      []verdict.Work   `json:"work"`
 	Checks    []verdict.Check  `json:"checks"`

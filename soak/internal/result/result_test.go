@@ -142,19 +142,19 @@ func TestLoadSaysWhatIsWrong(t *testing.T) {
 func TestVerdictOfARun(t *testing.T) {
 	good := Scenario{Name: "good", Checks: []verdict.Check{{Outcome: verdict.Passed}}}
 	bad := Scenario{Name: "bad", Checks: []verdict.Check{{Outcome: verdict.Passed}, {Outcome: verdict.Failed}}}
-	broken, python, left, partial := good, bad, Scenario{NotRun: "why"}, run(good)
+	broken, python, partial := good, bad, run(good)
 	broken.Error, python.Reference, partial.Unfinished = "the master ended", true, true
 	for i, c := range []struct {
 		Run
 		want string
 	}{
-		{run(good, python, left), "passed. 1 checks passed. No slope was judged."},
+		{run(good, python), "passed. 1 checks passed. No slope was judged."},
 		{run(good, bad), "FAILED. What failed: bad."},
 		{run(broken), "FAILED"},
 		{run(good, Scenario{Name: "idle"}), "FAILED. What failed: idle."},
 		{run(good, Scenario{Error: Interrupted}), "no verdict"},
 		{partial, "no verdict"},
-		{run(python, left), "no verdict"},
+		{run(python), "no verdict"},
 	} {
 		var out strings.Builder
 		if c.Summary(&out); !strings.Contains(out.String(), "The soak: "+c.want) {
@@ -217,7 +217,7 @@ func TestTextStaysText(t *testing.T) {
 	const text = `"><b id=x>&`
 	s := scenario(text, text, 1, 3, 0)
 	s.About, s.Error, s.Series[0].Name, s.Work[0].Name, s.Checks[0].Detail = text, text, text, text, text
-	r := run(s, Scenario{Name: "left", NotRun: text})
+	r := run(s)
 	r.Machine = text
 	var page, picture strings.Builder
 	if err := errors.Join(Page(&page, r), Picture(&picture, text, r)); err != nil {
