@@ -4,8 +4,12 @@ GOLANGCI_VERSION := 2.12.2
 GOLANGCI := $(TOOLS)/golangci-lint-$(GOLANGCI_VERSION)
 ACTIONLINT_VERSION := 1.7.12
 ACTIONLINT := $(TOOLS)/actionlint-$(ACTIONLINT_VERSION)
+NFPM_VERSION := 2.45.2
+NFPM := $(TOOLS)/nfpm-$(NFPM_VERSION)
 PROGRAMS := salt salt-master salt-minion salt-api salt-key salt-run salt-call salt-cp
 
+PREFIX ?= /usr/local
+VERSION := $(shell daemons/packaging/version.sh)
 PKGS ?= ./...
 FUZZTIME ?= 30s
 export RAPID_SEED ?= 1
@@ -14,7 +18,7 @@ export GOLANGCI_LINT_CACHE ?= $(CACHE)/lint$(CURDIR)
 # Go turns cgo off when it finds no C compiler, and then hides why the build fails.
 export CGO_ENABLED := 1
 # Leaves out a codec of gin's that Brine does not use, which is large and slow to compile.
-export GOFLAGS := $(shell go env GOFLAGS) -tags=nomsgpack
+export GOFLAGS := $(shell go env GOFLAGS 2>/dev/null) -tags=nomsgpack
 
 # The race detector's build compiles everything again, and much of that time goes
 # to optimising SQLite and to debugging data.
@@ -23,15 +27,38 @@ QUICK := CGO_CFLAGS=-O0 GOFLAGS="$(GOFLAGS) -gcflags=all=-dwarf=false"
 SALT_3008 := salt-3008.6
 SALT_3006 := salt-3006.30
 SALT_ENV := BRINE_SALT_3008="$(CACHE)/$(SALT_3008)" BRINE_SALT_3006="$(CACHE)/$(SALT_3006)" BRINE_PEPPER="$(CACHE)/pepper"
-PYTHON_FILES = $(shell find . -name '*.py' -not -path './.*' -not -path '*/testdata/*' -not -name 'test_*.py')
+PYTHON_CHILD := daemons/internal/pyhost/child
+PYTHON_FILES = $(shell find . -name '*.py' -not -path './.*' -not -path './$(PYTHON_CHILD)/*' -not -path '*/testdata/*' -not -name 'test_*.py')
 
-.PHONY: build test lint conformance fuzz soak monitoring bench demo help clean golangci-lint actionlint python-tools python-salt $(SALT_3008) $(SALT_3006) pepper
+.PHONY: build install uninstall dist dist-check dist-trial portable nfpm test lint conformance fuzz soak monitoring bench demo help clean golangci-lint actionlint python-tools python-salt $(SALT_3008) $(SALT_3006) pepper
 
 build: ## Build bin/brine and its Salt-named links
 	@.ci/packages.sh build
 	@# The tag leaves out a codec of gin that nothing uses and that is a quarter of the binary.
-	go build -o bin/brine ./daemons/brine
+	go build -ldflags "-X github.com/brine/brine/daemons/internal/version.Brine=$(VERSION)" -o bin/brine ./daemons/brine
 	@for name in $(PROGRAMS); do [ -L bin/$$name ] || ln -sf brine bin/$$name || exit; done
+
+# Under sudo it takes what the user has built: root may have no Go, and should leave no files here.
+install: $(if $(and $(SUDO_USER),$(wildcard bin/brine)),,build) ## Install beside Python Salt, and start nothing (PREFIX, DESTDIR)
+	PREFIX="$(PREFIX)" DESTDIR="$(DESTDIR)" daemons/packaging/install.sh install
+
+uninstall: ## Remove what install put there (PREFIX, DESTDIR)
+	PREFIX="$(PREFIX)" DESTDIR="$(DESTDIR)" daemons/packaging/install.sh uninstall
+
+dist: build nfpm ## Make the .deb, .rpm and tar archive in dist/ (VERSION, MAINTAINER)
+	@VERSION="$(VERSION)" NFPM="$(NFPM)/bin/nfpm" daemons/packaging/dist.sh dist
+
+dist-check: dist ## Install, run and remove the packages in a throwaway copy of this system
+	@.ci/packages.sh test dist-check
+	@VERSION="$(VERSION)" daemons/packaging/trial.sh quick dist
+
+dist-trial: dist ## Install the .deb in a minimal Debian, and run a job there (SUITE, MIRROR)
+	@.ci/packages.sh test dist-trial
+	@VERSION="$(VERSION)" daemons/packaging/trial.sh clean dist
+
+portable: ## Compile the packages free of cgo for macOS and Windows
+	@.ci/packages.sh build
+	@.ci/portable.sh
 
 test: build ## Run the tests that need no Python (PKGS, TESTFLAGS)
 	@.ci/packages.sh build test
@@ -46,8 +73,8 @@ lint: golangci-lint actionlint python-tools ## Check format, vet, lint, types an
 	"$(ACTIONLINT)/bin/actionlint" .github/workflows/*.yml
 	"$(TOOLS)/python/bin/ruff" check .
 	"$(TOOLS)/python/bin/ruff" format --check .
-	@# One run a file: the scripts stand alone, and two may share a name.
-	@for file in $(PYTHON_FILES); do echo "mypy --strict $$file"; "$(TOOLS)/python/bin/mypy" --strict "$$file" || exit; done
+	@# One run a file: but for the child's, the scripts stand alone, and two may share a name.
+	@for file in $(PYTHON_CHILD) $(PYTHON_FILES); do echo "mypy --strict $$file"; "$(TOOLS)/python/bin/mypy" --strict "$$file" || exit; done
 
 conformance: build python-salt pepper ## Run the tests against Python Salt (PKGS, RUN, TESTFLAGS, FORMULAS)
 	@.ci/packages.sh build test $(if $(FORMULAS),formulas)
@@ -99,8 +126,14 @@ actionlint: golangci-lint
 		{ command -v micromamba >/dev/null && micromamba create -qy -p "$(ACTIONLINT)" -c conda-forge actionlint=$(ACTIONLINT_VERSION); } || \
 		CGO_ENABLED=0 GOBIN="$(ACTIONLINT)/bin" go install github.com/rhysd/actionlint/cmd/actionlint@v$(ACTIONLINT_VERSION)
 
+# It runs for seconds, so its libraries are not worth optimising.
+nfpm:
+	@.ci/packages.sh build
+	@[ -x "$(NFPM)/bin/nfpm" ] || GOGC=400 GOBIN="$(NFPM)/bin" \
+		go install -gcflags='github.com/...=-N -l -dwarf=false' -ldflags='-s -w' github.com/goreleaser/nfpm/v2/cmd/nfpm@v$(NFPM_VERSION)
+
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-12s %s\n", $$1, $$2 }' Makefile
 
 clean: ## Remove what was built, but not the cached tools and Python Salt
-	rm -rf bin .mypy_cache .ruff_cache
+	rm -rf bin dist .mypy_cache .ruff_cache

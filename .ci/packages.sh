@@ -13,6 +13,11 @@ need() {
 	"$@" >/dev/null 2>&1 || missing="$missing $package"
 }
 
+# pythons CODE runs CODE in the chosen Python and, if there is one, in the system's.
+pythons() {
+	"${PYTHON:-python3}" -c "$1" && { [ ! -x /usr/bin/python3 ] || /usr/bin/python3 -c "$1"; }
+}
+
 for group; do
 	case $group in
 	build)
@@ -31,10 +36,10 @@ for group; do
 		need util-linux sh -c 'command -v unshare && command -v nsenter && command -v prlimit'
 		;;
 	python)
-		need python3-venv "${PYTHON:-python3}" -c 'import ensurepip'
+		need python3-venv pythons 'import ensurepip'
 		;;
 	conformance)
-		need python3-dev "${PYTHON:-python3}" -c 'import os, sysconfig; os.stat(sysconfig.get_path("include") + "/Python.h")'
+		need python3-dev pythons 'import os, sysconfig; os.stat(sysconfig.get_path("include") + "/Python.h")'
 		need python3-pip /usr/bin/python3 -m pip --version
 		need openssh-client command -v ssh
 		need openssh-server test -x /usr/sbin/sshd
@@ -56,6 +61,15 @@ for group; do
 		;;
 	monitoring)
 		need prometheus sh -c 'command -v prometheus && command -v promtool'
+		;;
+	dist-check)
+		need rpm command -v rpm
+		need systemd command -v systemd-analyze
+		need iproute2 env PATH="$PATH:/usr/sbin:/sbin" sh -c 'command -v ip'
+		;;
+	dist-trial)
+		need debootstrap test -x /usr/sbin/debootstrap
+		need iproute2 env PATH="$PATH:/usr/sbin:/sbin" sh -c 'command -v ip'
 		;;
 	formulas)
 		need dpkg-dev command -v dpkg-scanpackages

@@ -91,9 +91,11 @@ func start(ctx context.Context, sc *scope.Scope, cfg *config.API, log *slog.Logg
 	// The first attempt is made here, so that the first request finds the bus.
 	first := b.feed.connect(ctx)
 	sc.Go("events", func(ctx context.Context) error { return b.feed.run(ctx, first, server.Publish) })
-	sc.Go("requests", func(ctx context.Context) error { return server.Serve(ctx, listener) })
+	entrance := &door{Listener: listener}
+	sc.Go("requests", func(ctx context.Context) error { return server.Serve(ctx, entrance) })
 	reportReady(watcher, b, server)
 	footprint.ShedAgain()
+	daemon.Serving(ctx, sc, log, probe(entrance, b.feed, server))
 	log.Info("The API is ready", "address", address)
 	return nil
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/brine/brine/core/bus"
 	"github.com/brine/brine/core/event"
+	"github.com/brine/brine/daemons/internal/daemon"
 	"github.com/brine/brine/framing/ipc"
 )
 
@@ -26,6 +27,7 @@ type feed struct {
 	// returns is nil while the bus is lost. Each connection has its own, whose
 	// end tells every waiter that it may have missed something.
 	returns atomic.Pointer[bus.Publisher]
+	passing daemon.Loop
 }
 
 // An interest says which returns a waiter gets: all of them, until it knows its job.
@@ -84,8 +86,10 @@ func (f *feed) follow(ctx context.Context, listener *event.Listener, toStreams f
 		if err != nil {
 			return err
 		}
+		f.passing.Begin()
 		f.toWaiters(e)
 		toStreams(e)
+		f.passing.End()
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/brine/brine/daemons/internal/config"
+	"github.com/brine/brine/daemons/internal/link"
 	"github.com/brine/brine/framing/value"
 	"github.com/brine/brine/netapi"
 )
@@ -22,7 +23,7 @@ func serverConfig(cfg *config.API, log *slog.Logger) (c netapi.Config, err error
 		App: r.App, Favicon: r.Favicon, Static: r.Static,
 		NoSessions: !r.EnableSessions, OpenHook: r.WebhookDisableAuth, OpenStats: r.StatsDisableAuth, Origins: r.CORSOrigin,
 		Limits: netapi.Limits{
-			MaxBodyBytes: r.MaxRequestBodySize, MaxHeldBytes: r.MaxHeldBodySize, MaxConnections: r.MaxConnections,
+			MaxBodyBytes: r.MaxRequestBodySize, MaxHeldBytes: r.MaxHeldBodySize, MaxConnections: link.Connections(r.MaxConnections, 1),
 			MaxJobs: r.MaxConcurrentJobs, MaxStreams: r.MaxStreams, HeaderTimeout: r.HeaderTimeout, IdleTimeout: r.IdleTimeout,
 		},
 	}

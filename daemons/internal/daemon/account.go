@@ -18,6 +18,25 @@ type account struct {
 	groups     []int
 }
 
+// BecomeOwner is [BecomeUser] for a command that does a daemon's work, and so may
+// be the first to need its folders. Root gives them to the user beforehand, and
+// warn is told of what it could not give.
+func BecomeOwner(c *config.Common, warn func(error)) error {
+	a, err := accountToBecome(c.User)
+	if a == nil {
+		return err
+	}
+	for _, err := range []error{c.CacheID(), a.provide(c)} {
+		if err != nil {
+			warn(err)
+		}
+	}
+	if err := a.become(); err != nil {
+		return err
+	}
+	return makeFolders(c)
+}
+
 // BecomeUser makes a command run as the daemon's user, so that the daemon can
 // use the files that it makes. An error may be an [ExitError].
 func BecomeUser(c *config.Common) error {

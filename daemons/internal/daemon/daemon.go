@@ -1,5 +1,5 @@
 // Package daemon is the shell around each of Brine's daemons: flags, log, pid
-// file, folders, user and signals. Commands share its Flags and NewLog.
+// file, folders, user, signals and systemd. Commands share its Flags and NewLog.
 package daemon
 
 import (
@@ -31,7 +31,8 @@ type Spec[C Config] struct {
 	// Load is config.LoadMaster or config.LoadMinion.
 	Load func(dir string, overrides *value.Map) (C, error)
 	// Run serves until ctx ends, and returns once all that it started has ended.
-	// It runs as the configured user, with pki_dir, cachedir and sock_dir in place.
+	// It runs as the configured user, with pki_dir, cachedir and sock_dir in place,
+	// and calls [Serving] once it serves.
 	Run func(ctx context.Context, cfg C, log *slog.Logger) error
 }
 
@@ -83,6 +84,11 @@ func Main[C Config](ctx context.Context, spec Spec[C], args []string, stdout, st
 		return 0
 	}
 	defer site.pid.release()
+	supervisor, err := findSupervisor()
+	if site.warn(err); supervisor != nil {
+		defer supervisor.conn.Close()
+		ctx = context.WithValue(ctx, supervisorKey{}, supervisor)
+	}
 	if err := site.enter(cfg, log); err != nil {
 		return fail(err)
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -20,9 +19,9 @@ import (
 	"github.com/brine/brine/daemons/internal/version"
 )
 
-const program = "salt-sample"
+const program, commandProgram = "salt-sample", "sample-command"
 
-// TestMain is also the daemon that the tests start as a process.
+// TestMain is also the daemon and the command that the tests start as processes.
 func TestMain(m *testing.M) {
 	if os.Args[0] == program {
 		// It ends by itself should its test die.
@@ -30,6 +29,17 @@ func TestMain(m *testing.M) {
 		code := Main(ctx, spec(serve), os.Args[1:], os.Stdout, os.Stderr)
 		cancel()
 		os.Exit(code)
+	}
+	if os.Args[0] == commandProgram {
+		cfg, err := config.LoadMinion(os.Args[1], nil)
+		if err == nil {
+			err = BecomeOwner(&cfg.Common, func(err error) { fmt.Fprintln(os.Stderr, err) })
+		}
+		if err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			os.Exit(exitCode(err))
+		}
+		return
 	}
 	leakcheck.Main(m)
 }
@@ -147,20 +157,5 @@ func TestFoldersAndOneInstance(t *testing.T) {
 	})
 	if code != 0 {
 		t.Errorf("got %d %q", code, output)
-	}
-}
-
-func TestSystemdIsNotified(t *testing.T) {
-	address := filepath.Join(t.TempDir(), "n")
-	systemd, err := net.ListenPacket("unixgram", address)
-	must(t, err)
-	defer systemd.Close()
-	t.Setenv("NOTIFY_SOCKET", address)
-	newRoot(t, "").main(t, func(context.Context, *config.Minion, *slog.Logger) error { return nil })
-	packet := make([]byte, 20)
-	must(t, systemd.SetReadDeadline(time.Now().Add(10*time.Second)))
-	n, _, err := systemd.ReadFrom(packet)
-	if string(packet[:n]) != "READY=1" || os.Getenv("NOTIFY_SOCKET") != "" {
-		t.Errorf("got %q, %v", packet[:n], err)
 	}
 }

@@ -65,7 +65,10 @@ func (f *Flags) Parse(args []string, stdout, stderr io.Writer) (code int, done b
 	case err != nil:
 		return f.UsageError(stderr, err), true
 	case f.help:
-		fmt.Fprintf(stdout, "Usage: %s %s\n\nOptions:\n%s", f.Name(), f.usage, f.FlagUsagesWrapped(100))
+		// The shells' completion reads this list. pflag shows each switch with a value, which none needs.
+		const noise = "[=true|false]"
+		options := strings.ReplaceAll(f.FlagUsagesWrapped(100), noise, strings.Repeat(" ", len(noise)))
+		fmt.Fprintf(stdout, "Usage: %s %s\n\nOptions:\n%s", f.Name(), f.usage, options)
 	case f.version:
 		fmt.Fprintln(stdout, version.Line(f.Name()))
 	case f.report:

@@ -129,3 +129,31 @@ func TestUser(t *testing.T) {
 		t.Errorf("the pid file still holds %q", got)
 	}
 }
+
+// A command that is the first to run on a host leaves folders that the daemon's user owns.
+func TestBecomeOwnerProvidesTheFolders(t *testing.T) {
+	name := "nobody"
+	if os.Geteuid() != 0 {
+		name = "root"
+	}
+	r := newRoot(t, "user: "+name)
+	must(t, os.Chmod(filepath.Dir(string(r)), 0o755))
+	must(t, os.Chmod(string(r), 0o755))
+	cmd := r.command(t)
+	cmd.Args = []string{commandProgram, string(r)}
+	err := cmd.Run()
+	if name == "root" {
+		if code := cmd.ProcessState.ExitCode(); code != ExitNoPerm {
+			t.Errorf("got %d, %v", code, err)
+		}
+		return
+	}
+	must(t, err)
+	nobody, err := user.Lookup(name)
+	must(t, err)
+	for _, path := range []string{"etc/salt/pki/minion", "var/cache/salt/minion", "var/run/salt/minion", "var/log/salt"} {
+		if got := owner(t, r.path(path)); got != nobody.Uid {
+			t.Errorf("%s belongs to %s, want %s", path, got, nobody.Uid)
+		}
+	}
+}

@@ -3,10 +3,7 @@ package daemon
 import (
 	"errors"
 	"fmt"
-	"net"
-	"os"
 	"syscall"
-	"time"
 
 	"github.com/brine/brine/daemons/internal/config"
 	"github.com/brine/brine/daemons/internal/logging"
@@ -60,7 +57,6 @@ func (s *site) enter(cfg Config, log *logging.Log) error {
 	if err := s.pid.announce(); err != nil {
 		return err
 	}
-	s.warn(notifySystemd())
 	for _, err := range s.warnings {
 		log.Warn(err.Error())
 	}
@@ -82,30 +78,6 @@ func raiseOpenFiles(want, connections int) error {
 	err := syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: n, Max: max(n, limit.Max)})
 	if err != nil && have < 2*uint64(connections) {
 		return fmt.Errorf("max_open_files is %d, but the system allows %d, enough for about %d minions: %w", want, have, have/2, err)
-	}
-	return nil
-}
-
-// notifySystemd reports the start to a unit of Type=notify, which Salt's are.
-func notifySystemd() error {
-	const variable = "NOTIFY_SOCKET"
-	address := os.Getenv(variable)
-	if address == "" {
-		return nil
-	}
-	// The daemon's children must not speak for it.
-	if err := os.Unsetenv(variable); err != nil {
-		return err
-	}
-	conn, err := net.Dial("unixgram", address)
-	if err == nil {
-		defer conn.Close()
-		if err = conn.SetWriteDeadline(time.Now().Add(time.Second)); err == nil {
-			_, err = conn.Write([]byte("READY=1"))
-		}
-	}
-	if err != nil {
-		return fmt.Errorf("telling systemd of the start: %w", err)
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/brine/brine/core/bus"
 	"github.com/brine/brine/core/channel"
+	"github.com/brine/brine/daemons/internal/daemon"
 	"github.com/brine/brine/daemons/internal/monitor"
 	"github.com/brine/brine/daemons/internal/roster"
 	"github.com/brine/brine/daemons/internal/store"
@@ -42,7 +43,7 @@ func (m *master) startMonitor(ctx context.Context) (err error) {
 }
 
 // reportReady comes last, once there is every part to watch.
-func (m *master) reportReady(context.Context) error {
+func (m *master) reportReady(ctx context.Context) error {
 	w := m.monitor
 	w.Bus("events", func() bus.Stats { return m.events.Stats().Stats })
 	w.Bus("jobs", m.subscribers.Stats)
@@ -64,5 +65,6 @@ func (m *master) reportReady(context.Context) error {
 		}
 		return nil
 	})
+	daemon.Serving(ctx, m.scope, m.log, m.probe)
 	return nil
 }
