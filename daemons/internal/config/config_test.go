@@ -86,7 +86,7 @@ func TestDefaults(t *testing.T) {
 		[]string{"/etc/salt/pki/master", "/var/run/salt/minion", "/var/run/salt-minion.pid", dir + "/grains"})
 	equal(t, "sign_pub_messages", []bool{master.SignPubMessages, minion.SignPubMessages}, []bool{true, false})
 	equal(t, "limits", master.Limits, Limits{1 << 20, 32 << 20, 128 << 20, "bare", 64 << 20, 256 << 20,
-		time.Minute, 32768, 32 << 20, time.Minute, 256 << 20})
+		time.Minute, 32768, 32 << 20, 64 << 30, time.Minute, 256 << 20})
 	equal(t, "autosign_timeout", master.AutosignTimeout, 2*time.Hour)
 	equal(t, "mine_get", master.MineRestricted, false)
 	equal(t, "__role", minion.Opts.Text("__role"), "minion")

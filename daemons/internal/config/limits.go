@@ -13,6 +13,7 @@ type Limits struct {
 	IOProgressTimeout   time.Duration `salt:"io_progress_timeout" default:"60" min:"0.001" doc:"Time for which a begun message or write may make no progress before its connection is closed."`
 	MaxConnections      int           `salt:"max_connections" default:"32768" min:"1" doc:"Open connections on one listening socket."`
 	MaxCommandOutput    int           `salt:"max_command_output" default:"33554432" min:"1" doc:"Bytes kept of one command's output."`
+	ArchiveMaxSize      int           `salt:"archive_max_size" default:"68719476736" min:"0" doc:"Bytes that one archive may unpack to. A larger one is refused before anything is written. 0 means no limit."`
 	RenderTimeout       time.Duration `salt:"render_timeout" default:"60" min:"0.001" doc:"Time that one template may take."`
 	RenderMaxSize       int           `salt:"render_max_size" default:"268435456" min:"1" doc:"Bytes that one template may produce."`
 }

@@ -22,7 +22,7 @@ type Pillar struct {
 	DecryptPillarDefault      string     `salt:"decrypt_pillar_default" default:"gpg" doc:"Renderer for those keys that name none."`
 	DecryptPillarDelimiter    string     `salt:"decrypt_pillar_delimiter" default:"\":\"" doc:"What separates the parts of those keys."`
 	DecryptPillarRenderers    []string   `salt:"decrypt_pillar_renderers" default:"[gpg]" doc:"Renderers that those keys may name."`
-	ExtPillar                 any        `salt:"ext_pillar" default:"[]" doc:"External pillars, in order: git, cmd_yaml, cmd_json, file_tree and extra_minion_data_in_pillar. Any other is refused."`
+	ExtPillar                 any        `salt:"ext_pillar" default:"[]" doc:"External pillars, in order: git, cmd_yaml, cmd_json, file_tree and extra_minion_data_in_pillar, and those in Python. Any other is refused."`
 	ExtPillarFirst            bool       `salt:"ext_pillar_first" default:"false" doc:"Compile external pillars before the files, which then see them and win over them."`
 	ExcludeExtPillar          []string   `salt:"exclude_ext_pillar" doc:"External pillars that are passed over."`
 	OnDemandExtPillar         []string   `salt:"on_demand_ext_pillar" default:"[libvirt, virtkey]" doc:"External pillars that a minion may ask for with arguments of its own. git is never served so."`

@@ -8,7 +8,7 @@ import (
 
 // Rendering says how state, pillar and template files are read.
 type Rendering struct {
-	Renderer              string     `salt:"renderer" default:"jinja|yaml" doc:"Pipeline of a file that has no shebang line. The stages are jinja, yaml, json and gpg."`
+	Renderer              string     `salt:"renderer" default:"jinja|yaml" doc:"Pipeline of a file that has no shebang line. The stages are jinja, yaml, json, gpg and py, and other renderers in Python."`
 	RendererBlacklist     []string   `salt:"renderer_blacklist" default:"[]" doc:"Stages that are left out of every pipeline."`
 	RendererWhitelist     []string   `salt:"renderer_whitelist" default:"[]" doc:"If set, the only stages that run."`
 	JinjaEnv              *value.Map `salt:"jinja_env" default:"{}" doc:"Jinja's settings for templates that are not SLS files."`

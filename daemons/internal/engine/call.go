@@ -55,14 +55,14 @@ func (c *caller) rehearse(ctx context.Context, low *value.Map) *outcome {
 // perform runs a state, and then mod_watch if the verdict calls for it.
 func (c *caller) perform(ctx context.Context, low *value.Map, v verdict, changed []string) *outcome {
 	call := &state.Call{Env: c.env, States: c.states, Low: low, Chunks: c.chunks, Changed: changed}
-	if c.Test || low.Bool("test") && !c.declares(low, "test") {
+	if c.Test || low.Bool("test") && !c.declares(ctx, low, "test") {
 		call.Env, call.Test = c.testEnv, true
 	}
 	o := c.retrying(ctx, call)
 	if v.unreacted {
 		o.fields.Set("comment", o.comment()+" mod_watch was not run because requisites were skipped by another state")
 	}
-	if !v.react || o.changed() || o.fields.Bool("skip_watch") || ctx.Err() != nil {
+	if !v.react || o.changed() || o.fields.Bool("skip_watch") || ctx.Err() != nil || !c.reacts(ctx, low.Text("state")) {
 		return o
 	}
 	call.Low = redirected(low, "mod_watch", "")
@@ -71,16 +71,29 @@ func (c *caller) perform(ctx context.Context, low *value.Map, v verdict, changed
 	return reaction
 }
 
+func (c *caller) find(ctx context.Context, fun string) (*state.Function, error) {
+	return (&state.Call{Env: c.env, States: c.states}).Find(ctx, fun)
+}
+
+// reacts reports whether a state module has a mod_watch, or should have.
+func (c *caller) reacts(ctx context.Context, module string) bool {
+	if reactsInSalt(module) {
+		return true
+	}
+	_, err := c.find(ctx, module+".mod_watch")
+	return err == nil
+}
+
 // declares reports whether a chunk's function takes an argument by name.
-func (c *caller) declares(low *value.Map, name string) bool {
-	f, ok := c.states.Lookup(functionOf(low))
-	return ok && slices.ContainsFunc(f.Params, func(p module.Param) bool { return p.Name == name })
+func (c *caller) declares(ctx context.Context, low *value.Map, name string) bool {
+	f, err := c.find(ctx, functionOf(low))
+	return err == nil && slices.ContainsFunc(f.Params, func(p module.Param) bool { return p.Name == name })
 }
 
 // once calls a state function under the chunk's conditions, user and umask.
 func (c *caller) once(ctx context.Context, call *state.Call) (o *outcome) {
 	low, start := call.Low, time.Now()
-	if faults := c.faults(low); faults != nil {
+	if faults := c.faults(ctx, low); faults != nil {
 		return failure(low, strings.Join(faults, "\n")+"\n")
 	}
 	defer func() {
@@ -101,7 +114,7 @@ func (c *caller) once(ctx context.Context, call *state.Call) (o *outcome) {
 	if o == nil && err == nil {
 		o, err = c.invoke(ctx, call)
 	}
-	if err == nil && low.Get("check_cmd") != nil && !c.declares(low, "check_cmd") {
+	if err == nil && low.Get("check_cmd") != nil && !c.declares(ctx, low, "check_cmd") {
 		err = checks.after(ctx, o)
 	}
 	if err != nil {
@@ -148,7 +161,7 @@ func (c *caller) gateOpen(ctx context.Context, low *value.Map) (bool, error) {
 }
 
 // faults returns the reasons why a chunk cannot be called at all.
-func (c *caller) faults(low *value.Map) (faults []string) {
+func (c *caller) faults(ctx context.Context, low *value.Map) (faults []string) {
 	sls, inSLS := low.Lookup("__sls__")
 	if name := low.Get("name"); value.Truthy(name) && low.Text("name") == "" {
 		where := ""
@@ -161,12 +174,13 @@ func (c *caller) faults(low *value.Map) (faults []string) {
 		faults = append(faults, "Invalid umask: "+value.Str(low.Get("umask")))
 	}
 	fun := functionOf(low)
-	f, known := c.states.Lookup(fun)
+	f, absence := c.find(ctx, fun)
+	known := absence == nil
 	switch {
 	case faults != nil:
 		return faults
 	case !known && inSLS:
-		return []string{fmt.Sprintf("State '%s' was not found in SLS '%s'", fun, value.Str(sls)), fmt.Sprintf("Reason: '%s' is not available.", fun)}
+		return []string{fmt.Sprintf("State '%s' was not found in SLS '%s'", fun, value.Str(sls)), "Reason: " + absence.Error()}
 	case !known:
 		return []string{fmt.Sprintf("Specified state '%s' was not found", fun)}
 	}

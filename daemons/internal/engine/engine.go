@@ -59,7 +59,7 @@ func listed(g *graph, errs []string) ([]*value.Map, []string) {
 // env is the run's own. reload_pillar calls its RefreshPillar, and
 // reload_grains its RefreshGrains.
 func Run(ctx context.Context, env *modules.Env, states *state.Table, high *value.Map, o Options) (results *value.Map, errs []string) {
-	c := compiler{opts: env.Opts, states: states}
+	c := runCompiler(ctx, env, states)
 	g, errs := c.compile(high)
 	if errs != nil {
 		return nil, errs
@@ -80,7 +80,7 @@ func RunChunks(ctx context.Context, env *modules.Env, states *state.Table, chunk
 		g.add(identified(low))
 	}
 	if errs == nil {
-		errs = compiler{opts: env.Opts, states: states}.link(g)
+		errs = runCompiler(ctx, env, states).link(g)
 	}
 	if errs == nil {
 		errs = g.sort(givenOrder(chunks, g))
@@ -101,11 +101,19 @@ func identified(low *value.Map) *value.Map {
 
 // compiler turns high data into a sorted graph.
 type compiler struct {
-	opts   *value.Map
-	states *state.Table // nil if nothing will run
+	opts *value.Map
+	// mayReact reports whether a state module may have a mod_watch. It is nil if nothing will run.
+	mayReact func(module string) bool
 	// verbatim keeps the repeats that Salt shows in a requisite that comes from
 	// an _in form. They mean nothing, and grow with the square of its length.
 	verbatim bool
+}
+
+// runCompiler returns the compiler of a run. A module in Python is not asked for
+// its mod_watch before it is needed, since an earlier state may be what lets it load.
+func runCompiler(ctx context.Context, env *modules.Env, states *state.Table) compiler {
+	c := &caller{env: env, states: states}
+	return compiler{opts: env.Opts, mayReact: func(module string) bool { return !states.HasModule(module) || c.reacts(ctx, module) }}
 }
 
 func (c compiler) compile(high *value.Map) (*graph, []string) {
@@ -137,16 +145,17 @@ func (c compiler) disabled(requisite string) bool {
 	return slices.Contains(listOf(c.opts.Get("disabled_requisites")), any(requisite))
 }
 
-// watches reports whether a state module reacts to watch. Salt's own are named,
-// so that one whose mod_watch is lacking here fails rather than does nothing.
+// watches reports whether watch is more than require to a state module.
 func (c compiler) watches(module string) bool {
+	return reactsInSalt(module) || c.mayReact != nil && c.mayReact(module)
+}
+
+// reactsInSalt names Salt's modules that have a mod_watch, so that one which
+// lacks it here fails rather than does nothing.
+func reactsInSalt(module string) bool {
 	switch module {
 	case "at", "cmd", "etcd", "event", "module", "mount", "pkg", "service", "test":
 		return true
 	}
-	if c.states == nil {
-		return false
-	}
-	_, ok := c.states.Lookup(module + ".mod_watch")
-	return ok
+	return false
 }

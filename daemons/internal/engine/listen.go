@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 
@@ -84,13 +85,13 @@ func (l *listening) wake(r ref) {
 
 // beacons returns a call of mod_beacon for each state that asks for a beacon.
 // Where the module has no such function, the call fails and says so.
-func (r *run) beacons() (steps []*step) {
+func (r *run) beacons(ctx context.Context) (steps []*step) {
 	for _, s := range r.graph.steps {
 		if s.real != nil || !s.low.Has("beacon") {
 			continue
 		}
 		low := redirected(s.low, "mod_beacon", "beacon_")
-		if _, known := r.states.Lookup(functionOf(low)); known || low.Bool("beacon") {
+		if _, err := r.find(ctx, functionOf(low)); err == nil || low.Bool("beacon") {
 			steps = append(steps, &step{low: low, tag: tagOf(low)})
 		}
 	}

@@ -3,8 +3,11 @@ package engine
 import (
 	"cmp"
 	"context"
+	"path"
+	"slices"
 	"time"
 
+	"github.com/brine/brine/daemons/internal/pyhost"
 	"github.com/brine/brine/daemons/internal/pyre"
 	"github.com/brine/brine/daemons/internal/web"
 	"github.com/brine/brine/framing/value"
@@ -83,8 +86,7 @@ func (r *run) disabledBy(low *value.Map) string {
 	return ""
 }
 
-// reload refreshes what a chunk asks for. Modules are compiled in, so
-// reload_modules has nothing to do.
+// reload refreshes what a chunk asks for.
 func (r *run) reload(ctx context.Context, low *value.Map, o *outcome) {
 	refresh := func(key string, fn func(context.Context) error) {
 		if !low.Bool(key) || fn == nil {
@@ -96,6 +98,17 @@ func (r *run) reload(ctx context.Context, low *value.Map, o *outcome) {
 	}
 	refresh("reload_grains", r.env.RefreshGrains)
 	refresh("reload_pillar", r.env.RefreshPillar)
+	if low.Bool("force_reload_modules") || o.changed() && bearsOnPython(low) {
+		pyhost.Reload(ctx)
+	}
+}
+
+// bearsOnPython reports whether a state's changes may have made a module able to load.
+func bearsOnPython(low *value.Map) bool {
+	fun := functionOf(low)
+	return low.Bool("reload_modules") || low.Bool("reload_grains") || low.Bool("reload_pillar") ||
+		low.Get("state") == "pkg" || low.Get("state") == "pip" || fun == "file.recurse" || fun == "file.symlink" ||
+		fun == "file.managed" && slices.Contains([]string{".py", ".pyx", ".pyo", ".pyc", ".so"}, path.Ext(low.Text("name")))
 }
 
 // announce fires the event that fire_event or state_events asks for.

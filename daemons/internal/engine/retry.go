@@ -47,7 +47,7 @@ func (c *caller) retrying(ctx context.Context, call *state.Call) *outcome {
 	start := time.Now()
 	o := c.once(ctx, call)
 	arg, ok := call.Low.Lookup("retry")
-	if !ok || c.faults(call.Low) != nil {
+	if !ok || c.faults(ctx, call.Low) != nil {
 		return o
 	}
 	p, warnings := policyOf(arg)

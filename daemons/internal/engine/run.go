@@ -73,7 +73,7 @@ func (r *run) all(ctx context.Context) *value.Map {
 	for _, s := range faults {
 		r.record(s, s.outcome)
 	}
-	r.take(ctx, r.beacons())
+	r.take(ctx, r.beacons(ctx))
 	return r.results
 }
 

@@ -85,7 +85,7 @@ func evalSlot(ctx context.Context, env *modules.Env, slot string) (any, error) {
 	fun, text, _ := strings.Cut(text, "(")
 	fun = strings.TrimSpace(fun)
 	args, kwargs, rest, closed := slotArguments(text)
-	if _, known := env.Funcs.Lookup(fun); !ok || !closed || !known {
+	if _, absence := env.Funcs.Find(ctx, env, fun); !ok || !closed || absence != nil {
 		env.Log.Warn("A slot is not of the form __slot__:salt:module.function(arguments), or names no function", "function", fun)
 		return slot, nil
 	}

@@ -29,13 +29,15 @@ type Config struct {
 	ConfigDir string // holds the grains file
 	Log       *slog.Logger
 	Resolver  Resolver // nil for the host's
+	// Custom, unless nil, returns the site's own grains. others returns the rest.
+	Custom func(others func() Fixed) []*value.Map
 }
 
 // Set is a host's live grains. It is safe for concurrent use, and the maps it
 // returns must not be changed.
 //
 // Static grains in the configuration override the grains file, which overrides
-// what is collected.
+// the site's grain modules, which override what is collected.
 type Set struct {
 	cfg     Config
 	current atomic.Pointer[snapshot]
@@ -99,14 +101,30 @@ func newSnapshot(cfg Config, root hostFS) *snapshot {
 		}
 		return m
 	})
-	s := &snapshot{quick: sync.OnceValue(func() *value.Map { return assemble(cfg.Opts, file(), core()) })}
+	s := new(snapshot)
+	everything := func() []*value.Map {
+		parts := make([]*value.Map, len(s.slow))
+		var wg sync.WaitGroup
+		for i, g := range s.slow {
+			wg.Go(func() { parts[i] = g.collected() })
+		}
+		wg.Wait()
+		return append([]*value.Map{core()}, parts...)
+	}
+	layers := sync.OnceValue(func() (custom []*value.Map) {
+		if cfg.Custom != nil {
+			custom = cfg.Custom(func() Fixed { return Fixed{assemble(cfg.Opts, []*value.Map{file()}, everything()...)} })
+		}
+		return append(custom, file())
+	})
+	s.quick = sync.OnceValue(func() *value.Map { return assemble(cfg.Opts, layers(), core()) })
 	group := func(fn func(context.Context) *value.Map, names ...string) {
 		collected := sync.OnceValue(func() *value.Map {
 			ctx, cancel := context.WithTimeout(context.Background(), slowDeadline)
 			defer cancel()
 			return fn(ctx)
 		})
-		complete := sync.OnceValue(func() *value.Map { return assemble(cfg.Opts, file(), core(), collected()) })
+		complete := sync.OnceValue(func() *value.Map { return assemble(cfg.Opts, layers(), core(), collected()) })
 		s.slow = append(s.slow, slowGroup{names, collected, complete})
 	}
 	group(func(ctx context.Context) *value.Map { return hostNames(ctx, cfg.Resolver, core()) },
@@ -114,15 +132,7 @@ func newSnapshot(cfg Config, root hostFS) *snapshot {
 	group(func(ctx context.Context) *value.Map { return reverseNames(ctx, cfg, core()) }, "fqdns")
 	group(systemdVersion, "systemd")
 	group(func(ctx context.Context) *value.Map { return pythonVersion(ctx, root) }, "pythonexecutable", "pythonversion")
-	s.all = sync.OnceValue(func() *value.Map {
-		parts := make([]*value.Map, len(s.slow))
-		var wg sync.WaitGroup
-		for i, g := range s.slow {
-			wg.Go(func() { parts[i] = g.collected() })
-		}
-		wg.Wait()
-		return assemble(cfg.Opts, file(), append([]*value.Map{core()}, parts...)...)
-	})
+	s.all = sync.OnceValue(func() *value.Map { return assemble(cfg.Opts, layers(), everything()...) })
 	return s
 }
 
@@ -140,13 +150,15 @@ func (s *snapshot) having(names ...string) *value.Map {
 	return enough()
 }
 
-// assemble layers the grains file and then the static grains over the parts.
-func assemble(opts, file *value.Map, parts ...*value.Map) *value.Map {
+// assemble puts the layers and then the static grains over the parts.
+func assemble(opts *value.Map, layers []*value.Map, parts ...*value.Map) *value.Map {
 	all := value.NewMap()
 	for _, part := range parts {
 		all.Update(part.Clone())
 	}
-	overlay(all, file, opts)
+	for _, layer := range layers {
+		overlay(all, layer, opts)
+	}
 	blacklist := opts.Strings("grains_blacklist")
 	for _, key := range all.Keys() {
 		if !pyre.Allowed(value.Str(key), nil, blacklist) {

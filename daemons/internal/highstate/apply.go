@@ -11,6 +11,7 @@ import (
 	"github.com/brine/brine/daemons/internal/hostfile"
 	"github.com/brine/brine/daemons/internal/module"
 	"github.com/brine/brine/daemons/internal/modules"
+	"github.com/brine/brine/daemons/internal/state"
 	"github.com/brine/brine/framing/value"
 )
 
@@ -69,13 +70,17 @@ func (h *host) top(ctx context.Context, env *modules.Env, a struct {
 }
 
 func (a *highstateArgs) applyAssigned(ctx context.Context, r *run, s *source) (any, error) {
-	s.warnOfPython(ctx, r.saltenv())
 	wanted, errs, err := s.assigned(ctx)
 	if err != nil {
 		return noStates(ctx, topFailure(err)), nil
 	}
 	if len(wanted.envs)+len(errs) == 0 {
 		return noStates(ctx, "No Top file or master_tops data matches found. Please see master log for details."), nil
+	}
+	if len(wanted.envs) > 0 {
+		if err := r.autoload(ctx, wanted.envs); err != nil {
+			return nil, err
+		}
 	}
 	high, more := s.compile(ctx, wanted.only(texts(a.Whitelist)), a.Exclude)
 	if errs = append(errs, more...); len(errs) > 0 {
@@ -94,6 +99,9 @@ func (h *host) sls(ctx context.Context, env *modules.Env, a slsArgs) (any, error
 		return errs.report(ctx), nil
 	}
 	return h.applyTree(ctx, env, &a.treeOptions, baseEnv, func(ctx context.Context, r *run, s *source) (any, error) {
+		if err := r.syncMods(ctx, a.SyncMods); err != nil {
+			return nil, err
+		}
 		high, errs := s.compile(ctx, a.wanted(s), a.Exclude)
 		if len(errs) > 0 {
 			return errs.report(ctx), nil
@@ -180,7 +188,7 @@ func (h *host) low(ctx context.Context, env *modules.Env, a struct {
 
 // applyChunk runs a chunk that no compiler has seen.
 func (r *run) applyChunk(ctx context.Context, chunk *value.Map) any {
-	if errs := r.verifyChunk(chunk); len(errs) > 0 {
+	if errs := r.verifyChunk(ctx, chunk); len(errs) > 0 {
 		return errs.report(ctx)
 	}
 	if saltenv := optText(r.env.Opts, "saltenv"); saltenv != "" && !chunk.Has("__env__") {
@@ -194,7 +202,7 @@ func (r *run) applyChunk(ctx context.Context, chunk *value.Map) any {
 	return results
 }
 
-func (r *run) verifyChunk(chunk *value.Map) (errs problems) {
+func (r *run) verifyChunk(ctx context.Context, chunk *value.Map) (errs problems) {
 	for _, key := range []string{"state", "fun", "name"} {
 		if !chunk.Has(key) {
 			errs.addf("Missing %q data", key)
@@ -207,9 +215,13 @@ func (r *run) verifyChunk(chunk *value.Map) (errs problems) {
 		return errs
 	}
 	name := value.Str(chunk.Get("state")) + "." + value.Str(chunk.Get("fun"))
-	f, ok := r.states.Lookup(name)
-	if !ok {
-		return problems{fmt.Sprintf("Specified state '%s' was not found", name)}
+	f, err := (&state.Call{Env: r.env, States: r.states}).Find(ctx, name)
+	if err != nil {
+		errs.addf("Specified state '%s' was not found", name)
+		if !strings.HasSuffix(err.Error(), "' is not available.") {
+			errs.addf("Reason: %v", err)
+		}
+		return errs
 	}
 	for _, p := range f.Params {
 		if p.Required && !chunk.Has(p.Name) {

@@ -34,11 +34,11 @@ type treeOptions struct {
 // applyOptions are those of a function that also applies them.
 type applyOptions struct {
 	treeOptions
-	Exclude names `salt:"exclude" doc:"SLS names to leave out, or a list of {id: ...} and {sls: ...}."`
-	Terse   bool  `salt:"terse" default:"false" doc:"Return only the states that changed or failed."`
-	_       any   `salt:"cache,unsupported"`
-	_       any   `salt:"cache_name,unsupported"`
-	_       any   `salt:"sync_mods,unsupported"`
+	Exclude  names `salt:"exclude" doc:"SLS names to leave out, or a list of {id: ...} and {sls: ...}."`
+	Terse    bool  `salt:"terse" default:"false" doc:"Return only the states that changed or failed."`
+	_        any   `salt:"cache,unsupported"`
+	_        any   `salt:"cache_name,unsupported"`
+	SyncMods any   `salt:"sync_mods" doc:"For SLS files: the kinds of Python code to sync first, or all."`
 }
 
 // names is a list, or text with commas between its items.

@@ -77,16 +77,6 @@ func (s *source) glob(ctx context.Context, saltenv, pattern string) ([]string, e
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !pyre.Glob(pattern, name) }), nil
 }
 
-// warnOfPython names the custom grains that Salt would sync before a highstate.
-// Unlike a missing function, a missing grain fails nothing.
-func (s *source) warnOfPython(ctx context.Context, saltenv string) {
-	files, _ := s.env.Files.Files(ctx, saltenv, "_grains/") // a server that is down fails the next request
-	files = slices.DeleteFunc(files, func(file string) bool { return !strings.HasPrefix(file, "_grains/") || !strings.HasSuffix(file, ".py") })
-	if len(files) > 0 {
-		s.env.Log.Warn("Brine runs no custom Python, so these give no grains", "files", strings.Join(files, ", "))
-	}
-}
-
 // expand is glob for a name that stands for itself if it matches nothing. A
 // plain name thus needs no listing, which is costly in a large tree.
 func (s *source) expand(ctx context.Context, saltenv, pattern string) ([]string, error) {

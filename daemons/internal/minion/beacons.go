@@ -24,10 +24,12 @@ type relay struct {
 	dropped atomic.Int64
 }
 
+func newRelay(l *line) *relay { return &relay{line: l, queue: make(chan *value.Map, maxBeaconEvents)} }
+
 func (m *minion) startBeacons(s *scope.Scope) *beacon.Set {
 	var relays []*relay
 	for _, l := range m.lines {
-		r := &relay{line: l, queue: make(chan *value.Map, maxBeaconEvents)}
+		r := newRelay(l)
 		relays = append(relays, r)
 		s.Go("beacon events", func(ctx context.Context) error { return m.relay(onLine(ctx, l), r) })
 	}

@@ -206,7 +206,9 @@ func (k *keeper) takeJobs(ctx context.Context, u *uplink, sub *transport.Subscri
 		case err != nil:
 			return err
 		default:
+			k.line.taking.Begin()
 			k.take(ctx, k.line, job)
+			k.line.taking.End()
 		}
 	}
 }

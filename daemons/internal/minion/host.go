@@ -11,6 +11,7 @@ import (
 	"github.com/brine/brine/daemons/internal/fileclient"
 	"github.com/brine/brine/daemons/internal/grains"
 	"github.com/brine/brine/daemons/internal/modules"
+	"github.com/brine/brine/daemons/internal/pyhost"
 	"github.com/brine/brine/daemons/internal/render"
 	"github.com/brine/brine/daemons/internal/scope"
 	"github.com/brine/brine/framing/value"
@@ -41,13 +42,15 @@ const (
 )
 
 func newHost(ctx context.Context, s *scope.Scope, cfg *config.Minion, log *slog.Logger, masters reach) (*host, error) {
-	h := &host{cfg: cfg, log: log, grains: grains.New(grains.Config{Opts: cfg.Opts, ConfigDir: cfg.ConfigDir, Log: log})}
+	h := &host{cfg: cfg, log: log}
 	h.env = &modules.Env{
 		Opts: cfg.Opts, ConfigDir: cfg.ConfigDir, Log: log,
 		Funcs:  catalog.Functions().Filter(cfg.DisableModules, cfg.WhitelistModules),
-		Grains: h.grains, RefreshGrains: h.refreshGrains, Pillar: func() *value.Map { return h.mainLine().pillar.Load() },
+		Python: pyhost.New(&cfg.Common, log), RefreshGrains: h.refreshGrains, Pillar: func() *value.Map { return h.mainLine().pillar.Load() },
 		Background: proc.NewBackground(maxBackground), Overlay: new(modules.Overlay),
 	}
+	h.grains = h.env.HostGrains(ctx, cfg.ConfigDir)
+	h.env.Grains = h.grains
 	s.Defer(h.env.Background.Close)
 	h.env.RefreshPillar = h.refreshPillar
 	var err error

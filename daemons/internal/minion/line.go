@@ -11,6 +11,7 @@ import (
 	"github.com/brine/brine/core/channel"
 	"github.com/brine/brine/core/transport"
 	"github.com/brine/brine/daemons/internal/config"
+	"github.com/brine/brine/daemons/internal/daemon"
 	"github.com/brine/brine/framing/value"
 )
 
@@ -22,6 +23,7 @@ type line struct {
 	term    atomic.Pointer[term]
 	up      atomic.Bool           // the daemon is subscribed to the current master
 	fault   atomic.Pointer[error] // why it was last not up
+	taking  daemon.Loop           // the loop that takes its jobs
 
 	refreshing chan struct{} // a lock, so that an older pillar never replaces a newer one
 	pillar     atomic.Pointer[value.Map]

@@ -14,6 +14,7 @@ import (
 
 	"github.com/brine/brine/core/event"
 	"github.com/brine/brine/daemons/internal/config"
+	"github.com/brine/brine/daemons/internal/daemon"
 	"github.com/brine/brine/daemons/internal/footprint"
 	"github.com/brine/brine/daemons/internal/minion/journal"
 	"github.com/brine/brine/daemons/internal/monitor"
@@ -87,6 +88,7 @@ func start(ctx context.Context, s *scope.Scope, cfg *config.Minion, log *slog.Lo
 		s.Go("link to the master", m.stayConnected)
 	}
 	m.reportReady(watcher)
+	daemon.Serving(ctx, s, log, m.probe)
 	return m, nil
 }
 

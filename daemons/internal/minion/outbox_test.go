@@ -245,6 +245,21 @@ func TestAReturnThatIsTooLargeForItsMasterIsGivenUp(t *testing.T) {
 	r.wantPart(string(must(os.ReadFile(aside[0]))), "\n99999\n")
 }
 
+func TestALargeReturnWaitsForAMasterWithRoomOnlyForSmallOnes(t *testing.T) {
+	r := newRig(t, "")
+	r.start()
+	r.tooLarge.Store(true)
+	id := r.publish("cmd.run", []any{"seq 100000"})
+	for r.refusals.Load() <= maxStrikes+2 {
+		small := r.publish("test.echo", []any{"a"})
+		if got := r.collect(1); got[small] != "'a'" {
+			t.Fatalf("the master got %.200v", got)
+		}
+	}
+	r.tooLarge.Store(false)
+	r.wantPart(r.collect(1)[id], "\n99999\n")
+}
+
 func TestALargeReturnWaitsForAMasterThatTakesNone(t *testing.T) {
 	r := newRig(t, "")
 	r.start()

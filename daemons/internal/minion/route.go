@@ -97,12 +97,13 @@ func (r *route) resend(ctx context.Context, p *parcel) bool {
 }
 
 // isOwnFault reports whether a parcel failed although its master is well. A
-// master does not say that a request is too large: it hangs up.
+// master does not say that a request is too large: it hangs up. One whose disk is
+// nearly full does answer, and may still take smaller returns.
 func (r *route) isOwnFault(ctx context.Context, p *parcel, err error) bool {
 	before := p.acks
 	p.acks = r.acks.Load()
 	switch {
-	case ctx.Err() != nil, !r.line.up.Load(), errors.Is(err, transport.ErrNotSent):
+	case ctx.Err() != nil, !r.line.up.Load(), errors.Is(err, transport.ErrNotSent), errors.Is(err, channel.ErrFailed):
 		return false
 	case p.acks > before:
 		return true

@@ -91,7 +91,7 @@ func readTrust(cfg *config.Minion) (trust channel.Trust, err error) {
 	pinFile := filepath.Join(cfg.PKIDir, "minion_master.pub")
 	trust = channel.Trust{Fingerprint: cfg.MasterFinger, AlwaysVerify: cfg.AlwaysVerifySignature, Open: cfg.OpenMode}
 	if trust.Pinned, err = pki.ReadPublicKey(pinFile); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return trust, err
+		return trust, fmt.Errorf("%w; replace the file with the master's public key", err)
 	}
 	trust.Pin = pinner(pinFile, trust.Pinned, cfg.VerifyMasterPubkeySign || cfg.OpenMode)
 	if cfg.AlwaysVerifySignature && !cfg.VerifyMasterPubkeySign {

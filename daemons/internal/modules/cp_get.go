@@ -16,6 +16,7 @@ import (
 	"github.com/brine/brine/daemons/internal/fileclient"
 	"github.com/brine/brine/daemons/internal/hostfile"
 	"github.com/brine/brine/daemons/internal/module"
+	"github.com/brine/brine/daemons/internal/render"
 	"github.com/brine/brine/daemons/internal/web"
 	"github.com/brine/brine/framing/value"
 )
@@ -84,15 +85,16 @@ func writeDest(ctx context.Context, dest string, makedirs bool, attrs hostfile.A
 
 // renderText renders a template with the engine that a function's argument names.
 func (e *Env) renderText(ctx context.Context, engine, saltenv, name string, source []byte, vars *value.Map) (string, error) {
-	if engine != "jinja" {
-		return "", module.Invalidf("The template engine '%s' is not supported; only jinja is", engine)
-	}
 	in, err := e.Template(ctx, saltenv, name, source)
 	if err != nil {
 		return "", err
 	}
 	in.Vars.Update(vars)
-	return e.Renderer.Text(ctx, in)
+	text, err := e.Renderer.TextWith(ctx, engine, in)
+	if errors.Is(err, render.ErrUnsupported) {
+		err = module.Invalidf("The template engine '%s' is not supported; only jinja and py are", engine)
+	}
+	return text, err
 }
 
 type copyArgs struct {
@@ -231,7 +233,7 @@ func textOrBytes(content []byte) any {
 func cpGetTemplate(ctx context.Context, env *Env, a struct {
 	sourceArg
 	Dest     string `salt:"dest,required" doc:"Where to put it. Other keyword arguments become variables."`
-	Template string `salt:"template" default:"jinja" doc:"The engine, which must be jinja."`
+	Template string `salt:"template" default:"jinja" doc:"The engine: jinja or py."`
 	saltenvArg
 	makedirsArg
 	Vars *value.Map `salt:"kwargs,kwargs"`

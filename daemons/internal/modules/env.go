@@ -12,6 +12,7 @@ import (
 	"github.com/brine/brine/core/proc"
 	"github.com/brine/brine/daemons/internal/fileclient"
 	"github.com/brine/brine/daemons/internal/module"
+	"github.com/brine/brine/daemons/internal/pyhost"
 	"github.com/brine/brine/daemons/internal/render"
 	"github.com/brine/brine/framing/value"
 )
@@ -47,6 +48,8 @@ type Env struct {
 	// Files gets the files of salt://, and Renderer renders them; see Template.
 	Files    *fileclient.Client
 	Renderer *render.Renderer
+	// Python runs the site's own code, and what Brine lacks of Python Salt.
+	Python *pyhost.Host
 
 	// Mine and Runner are what a master lends to the templates that it renders.
 	// Runner runs on the calling goroutine, and passes ctx on.

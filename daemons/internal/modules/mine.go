@@ -180,7 +180,7 @@ func mineFlush(ctx context.Context, env *Env, _ module.None) (bool, error) {
 	return changeMine(ctx, env, "_mine_flush", value.NewMap(), func(*value.Map) *value.Map { return value.NewMap() })
 }
 
-func mineValid(_ context.Context, env *Env, _ module.None) (any, error) {
+func mineValid(ctx context.Context, env *Env, _ module.None) (any, error) {
 	functions := env.mineFunctions()
 	if functions.Len() == 0 {
 		return nil, nil
@@ -188,7 +188,7 @@ func mineValid(_ context.Context, env *Env, _ module.None) (any, error) {
 	valid := value.NewMap()
 	for name, definition := range functions.All() {
 		c := parseMineCall(definition)
-		if _, ok := env.Funcs.Lookup(cmp.Or(c.fun, value.Str(name))); !ok {
+		if _, err := env.Funcs.Find(ctx, env, cmp.Or(c.fun, value.Str(name))); err != nil {
 			continue
 		}
 		if c.fun != "" {

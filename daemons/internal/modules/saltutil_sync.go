@@ -1,11 +1,13 @@
 package modules
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
 
 	"github.com/brine/brine/daemons/internal/module"
+	"github.com/brine/brine/daemons/internal/pyhost"
 	"github.com/brine/brine/framing/value"
 )
 
@@ -17,9 +19,8 @@ const (
 
 func saltutilSyncModule() module.Module[*Env] {
 	funcs := []module.Function[*Env]{
-		module.Func("sync_all", "Return an empty list for each kind of custom Python code, or fail if the file server has any: Brine does not run it.", saltutilSyncAll),
-		module.Func("refresh_modules", "Return True: functions are built in, so there is nothing to load again.",
-			func(context.Context, *Env, anyKeywords) (bool, error) { return true, nil }),
+		module.Func("sync_all", "Copy the site's Python code from the file server, and list what changed by kind.", saltutilSyncAll),
+		module.Func("refresh_modules", "As sys.reload_modules.", reloadModules[anyKeywords]),
 		module.Func("clear_cache", "Remove the cached copies of the file server's files and of downloads.", saltutilClearCache),
 		module.Func("runner", "Call a runner. Only what the master itself renders can.", saltutilRunner),
 		module.Func("wheel", "Fail, since a minion cannot call wheel functions.", func(context.Context, *Env, struct {
@@ -30,11 +31,9 @@ func saltutilSyncModule() module.Module[*Env] {
 			return nil, module.Failf("saltutil.wheel is not supported; use salt-key or the API on the master")
 		}),
 	}
-	for kind := range strings.FieldsSeq(syncedKinds + " " + localKinds) {
-		f := module.Func("sync_"+kind, "As sync_all, for one kind of code.", func(ctx context.Context, env *Env, a syncArgs) (any, error) {
-			synced, err := a.sync(ctx, env, []string{kind}, kind == "grains" || kind == "pillar")
-			return synced.Get(kind), err
-		})
+	for _, kind := range SyncedKinds(true) {
+		f := module.Func("sync_"+kind, "As sync_all, for one kind of code. It fails if there is any that Brine does not run.",
+			func(ctx context.Context, env *Env, a syncArgs) (any, error) { return a.syncKind(ctx, env, kind) })
 		const lists = " extmod_whitelist extmod_blacklist"
 		switch kind {
 		case "grains", "pillar":
@@ -51,55 +50,88 @@ func saltutilSyncModule() module.Module[*Env] {
 }
 
 type syncArgs struct {
-	Saltenv commaList `salt:"saltenv" doc:"The environments to look in; by default the minion's, or else base."`
+	Saltenv commaList `salt:"saltenv" doc:"The environments to look in; by default those that the top file assigns, or else base."`
 	Refresh bool      `salt:"refresh" default:"true" doc:"For all, grains and pillar: collect the grains and compile the pillar again."`
-	_       any       `salt:"extmod_whitelist,unsupported"`
-	_       any       `salt:"extmod_blacklist,unsupported"`
-	_       any       `salt:"clean_pillar_cache,unsupported" default:"false"`
+	pyhost.Filters
+	_ any `salt:"clean_pillar_cache,unsupported" default:"false"`
+}
+
+// SyncedKinds returns the kinds of code that sync_all covers, with or without a master.
+func SyncedKinds(masterless bool) []string {
+	if masterless {
+		return strings.Fields(syncedKinds + " " + localKinds)
+	}
+	return strings.Fields(syncedKinds)
+}
+
+// SyncPython syncs the site's code, and logs what it leaves.
+func (e *Env) SyncPython(ctx context.Context, s pyhost.Sync) (pyhost.Synced, error) {
+	client, err := e.files()
+	if err != nil {
+		return pyhost.Synced{}, err
+	} else if e.Python == nil {
+		return pyhost.Synced{}, lacks("a folder for Python code")
+	}
+	synced, err := e.Python.Sync(ctx, client, s)
+	if len(synced.Unrun) > 0 {
+		e.Log.Warn("Brine does not run these kinds of Python code, so they were not synced", "files", strings.Join(synced.Unrun, ", "))
+	}
+	return synced, err
 }
 
 func saltutilSyncAll(ctx context.Context, env *Env, a syncArgs) (*value.Map, error) {
-	kinds := syncedKinds
-	if env.Master == nil {
-		kinds += " " + localKinds
-	}
-	return a.sync(ctx, env, strings.Fields(kinds), true)
+	synced, err := a.sync(ctx, env, SyncedKinds(env.Master == nil), true)
+	return synced.Report(), err
 }
 
-func (a syncArgs) sync(ctx context.Context, env *Env, kinds []string, refreshes bool) (*value.Map, error) {
+func (a syncArgs) syncKind(ctx context.Context, env *Env, kind string) (any, error) {
+	if kind == "pillar" && env.Master != nil {
+		return nil, module.Failf("Pillar modules can only be synced to masterless minions")
+	}
+	synced, err := a.sync(ctx, env, []string{kind}, kind == "grains" || kind == "pillar")
+	return synced.Copied.Get(kind), cmp.Or(err, synced.Refusal())
+}
+
+func (a syncArgs) sync(ctx context.Context, env *Env, kinds []string, refreshes bool) (synced pyhost.Synced, err error) {
+	if len(a.Saltenv) == 0 {
+		if a.Saltenv, err = assignedEnvs(ctx, env); err != nil {
+			return synced, err
+		}
+	}
+	synced, err = env.SyncPython(ctx, pyhost.Sync{Kinds: kinds, Saltenvs: a.Saltenv, Filters: a.Filters})
+	if err == nil && refreshes && a.Refresh && env.RefreshGrains != nil {
+		_, err = saltutilRefreshGrains(ctx, env, refreshGrainsArgs{RefreshPillar: true})
+	}
+	return synced, err
+}
+
+// assignedEnvs returns the environments in which the top file names this minion.
+// On the master it is base, since the saltenv there may be a minion's word.
+func assignedEnvs(ctx context.Context, env *Env) ([]string, error) {
+	base := []string{"base"}
+	if env.OnMaster() {
+		return base, nil
+	} else if own := env.Opts.Text("saltenv"); own != "" {
+		return []string{own}, nil
+	}
 	client, err := env.files()
 	if err != nil {
 		return nil, err
 	}
-	if refreshes && a.Refresh && env.RefreshGrains != nil {
-		if _, err := saltutilRefreshGrains(ctx, env, refreshGrainsArgs{RefreshPillar: true}); err != nil {
-			return nil, err
-		}
+	served, err := client.Envs(ctx)
+	if _, ok := env.Funcs.Lookup("state.show_top"); !ok || err != nil || slices.Equal(served, base) {
+		return base, err
 	}
-	if len(a.Saltenv) == 0 {
-		a.Saltenv = commaList{saltenvArg{}.in(env)}
+	top, err := env.Funcs.Call(ctx, env, "state.show_top", nil, value.NewMap("concurrent", true, "force", true))
+	assigned, ok := top.(*value.Map)
+	if err != nil {
+		return nil, err
+	} else if !ok {
+		return nil, module.Failf("Unable to render top file(s): %s", value.Str(top))
+	} else if assigned.Len() == 0 {
+		return base, nil
 	}
-	var custom []string
-	for _, saltenv := range a.Saltenv {
-		files, err := client.Files(ctx, saltenv, "_")
-		if err != nil {
-			return nil, err
-		}
-		for _, file := range files {
-			folder, _, _ := strings.Cut(strings.Replace(file, "_proxy/", "_proxymodules/", 1), "/")
-			if strings.HasSuffix(file, ".py") && slices.Contains(kinds, strings.TrimPrefix(folder, "_")) {
-				custom = append(custom, file)
-			}
-		}
-	}
-	if len(custom) > 0 {
-		return nil, module.Failf("Brine does not run custom Python code yet, so these were not synced: %s", strings.Join(custom, ", "))
-	}
-	synced := value.NewMap()
-	for _, kind := range kinds {
-		synced.Set(kind, value.NewList())
-	}
-	return synced, nil
+	return texts(assigned.Keys()), nil
 }
 
 func saltutilClearCache(_ context.Context, env *Env, _ module.None) (bool, error) {

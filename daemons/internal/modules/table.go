@@ -7,7 +7,7 @@ import (
 // NewTable returns every execution module, along with any that the host adds.
 // The host applies disable_modules and whitelist_modules with Filter.
 func NewTable(extra ...module.Module[*Env]) *Table {
-	return module.NewTable(append(builtin(), extra...)...)
+	return module.NewTable(append(builtin(), extra...)...).Extend(inPython())
 }
 
 func builtin() []module.Module[*Env] {

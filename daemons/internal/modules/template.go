@@ -7,6 +7,7 @@ import (
 
 	"github.com/brine/brine/daemons/internal/fileclient"
 	"github.com/brine/brine/daemons/internal/jinja"
+	"github.com/brine/brine/daemons/internal/pyhost"
 	"github.com/brine/brine/daemons/internal/render"
 	"github.com/brine/brine/framing/value"
 )
@@ -18,23 +19,32 @@ func (e *Env) Template(ctx context.Context, saltenv, name string, source []byte)
 	if e.Renderer == nil {
 		return render.Input{}, lacks("a renderer")
 	}
-	return render.Input{
-		Name: name, Source: source, Saltenv: saltenv,
-		Vars: e.TemplateVars(ctx),
-		Loader: func(ctx context.Context, name string) ([]byte, error) {
-			if e.Files == nil {
-				return nil, fs.ErrNotExist
-			}
-			return e.Files.Read(ctx, fileclient.Ref{Saltenv: saltenv, Path: name})
-		},
+	in := e.Calls()
+	in.Name, in.Source, in.Saltenv, in.Vars = name, source, saltenv, e.TemplateVars(ctx)
+	in.Loader = func(ctx context.Context, name string) ([]byte, error) {
+		if e.Files == nil {
+			return nil, fs.ErrNotExist
+		}
+		return e.Files.Read(ctx, fileclient.Ref{Saltenv: saltenv, Path: name})
+	}
+	return in, nil
+}
+
+// Calls returns the part of an input through which a file calls e's functions, and Python.
+func (e *Env) Calls() render.Input {
+	in := render.Input{
 		Call: func(ctx context.Context, fun string, args []any, kwargs *value.Map) (any, error) {
 			return e.Funcs.Call(ctx, e, fun, args, kwargs)
 		},
-		HasFunc: func(fun string) bool {
-			_, ok := e.Funcs.Lookup(fun)
-			return ok
+		Find: func(ctx context.Context, fun string) error {
+			_, err := e.Funcs.Find(ctx, e, fun)
+			return err
 		},
-	}, nil
+	}
+	if e.Python != nil {
+		in.Python = func(ctx context.Context, r pyhost.Render) (any, error) { return e.Python.Render(ctx, e.World(), r) }
+	}
+	return in
 }
 
 // TemplateVars returns the variables grains, pillar and opts. A template waits

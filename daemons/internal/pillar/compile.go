@@ -34,7 +34,9 @@ type compilation struct {
 	visible *value.Map
 	// proven is the pillar that targets see. It never holds the request's
 	// override, or a minion could claim another's role and get its files.
-	proven   *value.Map
+	proven *value.Map
+	// sofar is the pillar that the external pillar in hand is given.
+	sofar    *value.Map
 	failures []string
 }
 

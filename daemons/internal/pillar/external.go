@@ -9,6 +9,7 @@ import (
 
 	"github.com/brine/brine/daemons/internal/data"
 	"github.com/brine/brine/daemons/internal/module"
+	"github.com/brine/brine/daemons/internal/pyhost"
 	"github.com/brine/brine/framing/value"
 )
 
@@ -27,7 +28,8 @@ const (
 	extraDataName = "extra_minion_data_in_pillar"
 )
 
-var errUnsupported = errors.New("not supported; Brine has git, cmd_yaml, cmd_json, file_tree and " + extraDataName)
+var errUnsupported = errors.New("not supported; Brine has git, cmd_yaml, cmd_json, file_tree and " + extraDataName +
+	". Any other needs Python Salt, or the site's own _pillar synced by salt-run saltutil.sync_pillar")
 
 func (c *Compiler) configuredExternals() ([]external, error) {
 	items, ok := value.Items(c.cfg.ExtPillar)
@@ -46,7 +48,7 @@ func (c *Compiler) configuredExternals() ([]external, error) {
 			if slices.Contains(c.cfg.ExcludeExtPillar, name) {
 				continue
 			}
-			load, err := c.newSource(name, args)
+			load, err := c.newSource(name, args, false)
 			if errors.Is(err, errUnsupported) {
 				unsupported = append(unsupported, name)
 			} else if err != nil {
@@ -61,7 +63,10 @@ func (c *Compiler) configuredExternals() ([]external, error) {
 	return all, nil
 }
 
-func (c *Compiler) newSource(name string, args any) (source, error) {
+func (c *Compiler) newSource(name string, args any, onDemand bool) (source, error) {
+	if c.python.Overrides(pyhost.Pillar, name) {
+		return c.pythonSource(name, args, onDemand)
+	}
 	switch name {
 	case gitName:
 		return c.gitSource(args)
@@ -74,7 +79,7 @@ func (c *Compiler) newSource(name string, args any) (source, error) {
 	case extraDataName:
 		return bind(name, args, extraData)
 	}
-	return nil, errUnsupported
+	return c.pythonSource(name, args, onDemand)
 }
 
 // bind calls build with an external pillar's arguments, which are a map of
@@ -111,7 +116,7 @@ func (p *compilation) onDemand() []external {
 			p.failf("The ext_pillar git is never served on demand, since the minion would choose the templates that the master runs")
 			return nil
 		}
-		load, err := p.newSource(name, args)
+		load, err := p.newSource(name, args, true)
 		if err != nil {
 			p.failf("Failed to load ext_pillar %s: %.500v", name, err)
 			return nil
@@ -127,6 +132,10 @@ func (p *compilation) addExternals(ctx context.Context, pillar *value.Map) *valu
 	pillar = p.merge(pillar, p.req.Override)
 	proven := value.NewMap()
 	for _, ext := range externals {
+		// Targets will see what it returns, which may be what it is given.
+		if p.sofar = pillar; p.cfg.ExtPillarFirst {
+			p.sofar = proven
+		}
 		found, err := ext.load(ctx, p)
 		if err != nil {
 			p.failWith("Failed to load ext_pillar "+ext.name+": ", err)

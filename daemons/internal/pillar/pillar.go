@@ -15,6 +15,7 @@ import (
 	"github.com/brine/brine/daemons/internal/config"
 	"github.com/brine/brine/daemons/internal/lru"
 	"github.com/brine/brine/daemons/internal/modules"
+	"github.com/brine/brine/daemons/internal/pyhost"
 	"github.com/brine/brine/daemons/internal/render"
 	"github.com/brine/brine/daemons/internal/target"
 	"github.com/brine/brine/framing/value"
@@ -51,8 +52,9 @@ type Compiler struct {
 	renderer *render.Renderer
 	matchers *lru.Cache[matcherKey, *target.Matcher]
 
-	funcs *modules.Table
-	lent  Host
+	funcs  *modules.Table
+	python *pyhost.Host
+	lent   Host
 
 	externals []external
 	decrypted []string
@@ -74,6 +76,7 @@ func New(cfg *config.Common, log *slog.Logger, host Host) (*Compiler, error) {
 		cfg: cfg, log: log, renderer: renderer,
 		matchers: lru.New[matcherKey, *target.Matcher](4096, 4<<20),
 		funcs:    catalog.Functions().Filter(disabled, allowed),
+		python:   pyhost.New(cfg, log),
 		lent:     host,
 	}
 	if c.externals, err = c.configuredExternals(); err != nil {
@@ -132,6 +135,8 @@ func (c *Compiler) run(outer context.Context, req Request, work func(context.Con
 	nesting, _ := outer.Value(nestingKey{}).(int)
 	ctx, cancel := context.WithTimeout(context.WithValue(outer, nestingKey{}, nesting+1), c.cfg.RenderTimeout)
 	defer cancel()
+	ctx, end := pyhost.BeginApart(ctx) // so that no Python process sees two minions' data
+	defer end()
 	switch {
 	case nesting == maxNesting:
 		p.failf("More than %d pillars are being compiled within one another", maxNesting)

@@ -26,7 +26,7 @@ func (p *compilation) newTree(saltenv, pillarenv string) *tree {
 	return &tree{
 		compilation: p, envs: []*environment{{name: baseEnv}}, only: pillarenv, home: saltenv,
 		host: &modules.Env{
-			Opts: opts, Log: p.log, Funcs: p.funcs, Grains: p.grains,
+			Opts: opts, Log: p.log, Funcs: p.funcs, Python: p.python, Grains: p.grains,
 			Pillar:   func() *value.Map { return p.visible },
 			Renderer: p.renderer, Files: p.lent.Files, Mine: p.lent.mineFor(p.req.ID), Runner: p.lent.Runner,
 		},
@@ -97,24 +97,16 @@ func (t *tree) env(name string) *environment {
 
 // template returns what it takes to render a file of env for this minion.
 func (t *tree) template(ctx context.Context, env *environment, f file) render.Input {
-	vars := t.host.TemplateVars(ctx)
-	vars.Set("proxy", value.NewMap())
-	return render.Input{
-		Name: f.location, Source: f.source, Saltenv: env.name,
-		Vars: vars,
-		Loader: func(ctx context.Context, name string) ([]byte, error) {
-			f, err := env.open(ctx, name, t.cfg.RenderMaxSize)
-			return f.source, err
-		},
-		Call: t.call, HasFunc: t.hasFunc,
+	in := t.host.Calls()
+	in.Name, in.Source, in.Saltenv, in.Vars = f.location, f.source, env.name, t.host.TemplateVars(ctx)
+	in.Vars.Set("proxy", value.NewMap())
+	in.Loader = func(ctx context.Context, name string) ([]byte, error) {
+		f, err := env.open(ctx, name, t.cfg.RenderMaxSize)
+		return f.source, err
 	}
+	return in
 }
 
 func (t *tree) call(ctx context.Context, fun string, args []any, kwargs *value.Map) (any, error) {
-	return t.funcs.Call(ctx, t.host, fun, args, kwargs)
-}
-
-func (t *tree) hasFunc(fun string) bool {
-	_, ok := t.funcs.Lookup(fun)
-	return ok
+	return t.host.Funcs.Call(ctx, t.host, fun, args, kwargs)
 }

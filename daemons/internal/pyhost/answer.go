@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/brine/brine/daemons/internal/data"
 	"github.com/brine/brine/daemons/internal/module"
+	"github.com/brine/brine/daemons/internal/target"
 	"github.com/brine/brine/daemons/internal/yaml"
 	"github.com/brine/brine/framing/value"
 )
@@ -36,12 +38,8 @@ func Lend[E any](t *module.Table[E], env E) Table {
 }
 
 // answer does what a child asks.
-func (c *child) answer(ctx context.Context, cr *crew, w *World, ask *value.Map) (any, error) {
+func answer(ctx context.Context, cr *crew, w *World, ask *value.Map) (any, error) {
 	switch what := ask.Text("ask"); what {
-	case "grains":
-		return news(ctx, w.Grains, &c.grains), nil
-	case "pillar":
-		return news(ctx, w.Pillar, &c.pillar), nil
 	case "chunks":
 		return w.Chunks, nil
 	case "utils":
@@ -50,6 +48,17 @@ func (c *child) answer(ctx context.Context, cr *crew, w *World, ask *value.Map) 
 		return yaml.Load([]byte(ask.Text("text")))
 	case "yaml_dump":
 		return dumpYAML(ask)
+	case "traverse":
+		if found, ok := data.Traverse(ask.Get("data"), ask.Text("key"), ask.Text("delimiter")); ok {
+			return value.NewList(found), nil
+		}
+		return nil, nil
+	case "match":
+		m, err := target.Compile(ask.Get("tgt"), ask.Text("tgt_type"), "", w.Opts.Map("nodegroups"))
+		if err != nil {
+			return nil, err
+		}
+		return m.Check(target.Minion{ID: ask.Text("id"), Grains: ask.Map("grains"), Pillar: ask.Map("pillar")})
 	case "master":
 		if w.Master == nil {
 			return nil, module.Failf("There is no master to ask here")
@@ -57,26 +66,16 @@ func (c *child) answer(ctx context.Context, cr *crew, w *World, ask *value.Map) 
 		return w.Master(ctx, ask.Text("cmd"), ask.Map("load"))
 	case "find", "names", "call":
 		t, ok := w.Tables[Kind(ask.Text("kind"))]
-		if !ok {
+		if ask.Bool("built_in") {
+			t = w.BuiltIn
+		}
+		if !ok || t.Find == nil {
 			return nil, module.Errorf(module.Unavailable, "There are no %s to call here", ask.Text("kind"))
 		}
 		return t.answer(ctx, what, ask)
 	default:
 		return nil, fmt.Errorf("there is no answer to %.50q", what)
 	}
-}
-
-// news returns the current map, or nil if it is the one that was last sent.
-func news(ctx context.Context, current func(context.Context) *value.Map, sent **value.Map) any {
-	m := value.NewMap()
-	if current != nil {
-		m = current(ctx)
-	}
-	if m == *sent && m != nil {
-		return nil
-	}
-	*sent = m
-	return m
 }
 
 func (t Table) answer(ctx context.Context, what string, ask *value.Map) (any, error) {
@@ -91,9 +90,9 @@ func (t Table) answer(ctx context.Context, what string, ask *value.Map) (any, er
 	if what == "find" {
 		// The child itself calls a function that is in Python, so any object can pass.
 		if u, ok := origin.(unit); ok {
-			return value.NewMap("unit", u.fields()), nil
+			return u.fields(), nil
 		}
-		return value.NewMap("argspec", sig.Argspec()), nil
+		return nil, nil
 	}
 	// Salt's own modules may need more of a function than Brine's has.
 	if ask.Bool("may_decline") && FallsBack(Modules, moduleOf(name)) && !sig.Accepts(args, kwargs) {

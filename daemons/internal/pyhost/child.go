@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/brine/brine/core/proc"
-	"github.com/brine/brine/daemons/internal/version"
 	"github.com/brine/brine/framing/value"
 )
 
@@ -26,6 +25,11 @@ const (
 	maxQuoted = 2 << 10
 )
 
+type sent struct {
+	opts, grains, pillar *value.Map
+	optsLine             []byte // since a run changes its settings in place; nil at first
+}
+
 // child is one Python process. One goroutine at a time talks to it.
 type child struct {
 	host *Host
@@ -37,8 +41,7 @@ type child struct {
 	fate  error // why it ended; set before ended is closed
 
 	// What it has been sent, which need not be sent again.
-	opts           []byte
-	grains, pillar *value.Map
+	sent
 }
 
 // start starts a child, which holds one of the host's slots until it has ended.
@@ -130,13 +133,6 @@ type printed struct{ log *slog.Logger }
 func (p printed) Write(text []byte) (int, error) {
 	p.log.Info("Python printed", "text", string(bytes.TrimSpace(text)))
 	return len(text), nil
-}
-
-// greeting returns the first message, which holds the child's program.
-func (c *child) greeting(ctx context.Context) (*value.Map, error) {
-	h := c.host
-	all, err := sources()
-	return value.NewMap("sources", all, "log_level", lowestLevel(ctx, h.log), "salt_version", version.Salt), err
 }
 
 func (c *child) alive() bool {

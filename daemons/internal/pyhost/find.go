@@ -222,6 +222,11 @@ func (h *Host) MayHave(kind Kind, mod string) bool {
 	return h != nil && (len(candidates(h.siteFiles(kind), mod, site)) > 0 || FallsBack(kind, mod) && mayFallBack(h.cfg))
 }
 
+// Overrides reports whether the site has a module that plainly has that name.
+func (h *Host) Overrides(kind Kind, mod string) bool {
+	return len(candidates(h.siteFiles(kind), mod, overrides)) > 0
+}
+
 // Find returns the function "module.function" of the site's or, unless siteOnly,
 // of Python Salt's. The error is of the kind Unavailable.
 func (h *Host) Find(ctx context.Context, w *World, kind Kind, name string, siteOnly bool) (f *Function, err error) {

@@ -69,7 +69,7 @@ func (h *Host) do(ctx context.Context, w *World, req *value.Map) (any, error) {
 
 // CallAsJob is Call for a function that a job may have named. As in Salt, one
 // with **kwargs gets the job's fields as __pub_ keywords, which no caller can forge.
-func (f *Function) CallAsJob(ctx context.Context, w *World, positional []any, given, globals *value.Map) (any, error) {
+func (f *Function) CallAsJob(ctx context.Context, w *World, positional []any, given *value.Map) (any, error) {
 	job, kwargs, invalid := module.Job(ctx), value.NewMap(), value.NewMap()
 	for key, v := range given.All() {
 		switch name := value.Str(key); {
@@ -88,7 +88,7 @@ func (f *Function) CallAsJob(ctx context.Context, w *World, positional []any, gi
 			kwargs.Set("__pub_"+value.Str(key), v)
 		}
 	}
-	return f.Call(ctx, w, positional, kwargs, globals)
+	return f.Call(ctx, w, positional, kwargs, nil)
 }
 
 // Extension gives a table the functions that are in Python.
@@ -96,7 +96,7 @@ type Extension[E any] struct {
 	Kind Kind
 	// Host may return nil.
 	Host  func(E) *Host
-	World func(E) *World
+	World func(context.Context, E) *World
 	// Call calls one of the functions for the table.
 	Call func(ctx context.Context, env E, f *Function, args []any, kwargs *value.Map) (any, error)
 }
@@ -116,7 +116,7 @@ func (x Extension[E]) Find(ctx context.Context, env E, t *module.Table[E], name 
 	if _, builtIn := t.Lookup(name); builtIn || x.Kind == States && strings.Contains(name, ".mod_") && t.HasModule(moduleOf(name)) {
 		far = overrides // the engine asks every module for its hooks
 	}
-	f, err := h.crew(ctx).find(ctx, func() *World { return x.World(env) }, x.Kind, name, far)
+	f, err := h.crew(ctx).find(ctx, func() *World { return x.World(ctx, env) }, x.Kind, name, far)
 	if f == nil {
 		return nil, err
 	}
@@ -139,5 +139,5 @@ func (x Extension[E]) Names(ctx context.Context, env E, t *module.Table[E], modu
 	}
 	ctx, end := Begin(ctx)
 	defer end()
-	return h.crew(ctx).names(ctx, func() *World { return x.World(env) }, x.Kind, slices.DeleteFunc(modules, t.HasModule))
+	return h.crew(ctx).names(ctx, func() *World { return x.World(ctx, env) }, x.Kind, slices.DeleteFunc(modules, t.HasModule))
 }

@@ -2,13 +2,12 @@ package pyhost
 
 import (
 	"embed"
-	"io/fs"
+	"maps"
+	"slices"
 	"strings"
-
-	"github.com/brine/brine/framing/value"
 )
 
-//go:embed child/*.py standins/*.py
+//go:embed child/*.py
 var program embed.FS
 
 // bootstrap reads the program from the first message, and runs it. It takes the
@@ -25,36 +24,32 @@ exec(compile(first["sources"]["brine_boot"], "<brine_boot>", "exec"), scope)
 scope["start"](pipe, first)
 `
 
-// sources returns the program's modules by name. A stand-in's file is named
-// after its module, with underscores for dots.
-func sources() (*value.Map, error) {
-	all := value.NewMap()
-	err := fs.WalkDir(program, ".", func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return err
-		}
-		name := strings.TrimSuffix(entry.Name(), ".py")
-		if strings.HasPrefix(path, "standins/") {
-			name = standInName(name)
-		}
-		text, err := program.ReadFile(path)
-		all.Set(name, string(text))
-		return err
-	})
-	return all, err
-}
+// forwarded are the modules of salt.modules whose functions call Brine's.
+var forwarded = []string{"cmdmod", "config", "disk", "file", "grains", "network", "pillar", "status", "test"}
 
-func standInName(stem string) string { return strings.ReplaceAll(stem, "_", ".") }
+// sources returns the program's modules by name. The file of a stand-in is named
+// after its module, with underscores for dots.
+func sources() map[string]string {
+	all := map[string]string{"salt": "", "salt.modules": "", "salt.serializers": "", "salt.utils": ""}
+	for _, name := range forwarded {
+		all["salt.modules."+name] = "__import__('brine_forward').forward(__name__)"
+	}
+	entries, _ := program.ReadDir("child") // what is compiled in can be read
+	for _, entry := range entries {
+		name := strings.TrimSuffix(entry.Name(), ".py")
+		if strings.HasPrefix(name, "salt_") {
+			name = strings.ReplaceAll(strings.ReplaceAll(name, "_", "."), "..", "._")
+		}
+		text, _ := program.ReadFile("child/" + entry.Name())
+		all[name] = string(text)
+	}
+	return all
+}
 
 // StandIns returns the modules of Salt's that a site's code can import where
 // Python Salt is not installed. Each has only its commonly used names.
 func StandIns() []string {
-	names := []string{"salt", "salt.modules", "salt.serializers", "salt.utils"}
-	entries, _ := program.ReadDir("standins") // it is compiled in
-	for _, entry := range entries {
-		names = append(names, standInName(strings.TrimSuffix(entry.Name(), ".py")))
-	}
-	return names
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(sources())), func(name string) bool { return !strings.HasPrefix(name, "salt") })
 }
 
 // FallsBack reports whether a function that Brine lacks may run through Python

@@ -49,11 +49,15 @@ type Host struct {
 	log      *slog.Logger
 	slots    chan struct{}
 	outlines *lru.Cache[fileVersion, Outline]
+	// forGrains has slots of its own, since a call that holds one here may need the grains.
+	forGrains *Host
 }
 
 // New returns a host. It reads and starts nothing.
 func New(cfg *config.Common, log *slog.Logger) *Host {
-	return &Host{cfg: cfg, log: log, slots: make(chan struct{}, cfg.PythonMaxChildren), outlines: lru.New[fileVersion, Outline](4096, 1<<20)}
+	h := &Host{cfg: cfg, log: log, slots: make(chan struct{}, cfg.PythonMaxChildren), outlines: lru.New[fileVersion, Outline](4096, 1<<20)}
+	h.forGrains = &Host{cfg: cfg, log: log, slots: make(chan struct{}, cfg.PythonMaxChildren), outlines: h.outlines}
+	return h
 }
 
 // World is what Python code sees during one call. Only Opts is required.
@@ -66,6 +70,8 @@ type World struct {
 	Environ func() map[string]string
 	// Tables are what __salt__ and __states__ call.
 	Tables map[Kind]Table
+	// BuiltIn has Brine's own execution functions, for the stand-ins.
+	BuiltIn Table
 	// Master sends a request on Brine's own session.
 	Master func(ctx context.Context, cmd string, load *value.Map) (any, error)
 }

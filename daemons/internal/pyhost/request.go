@@ -5,11 +5,13 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"strings"
 	"time"
 
 	"github.com/brine/brine/daemons/internal/hostfile"
 	"github.com/brine/brine/daemons/internal/logging"
 	"github.com/brine/brine/daemons/internal/module"
+	"github.com/brine/brine/daemons/internal/version"
 	"github.com/brine/brine/framing/value"
 )
 
@@ -20,7 +22,8 @@ func (c *child) request(ctx context.Context, cr *crew, w *World, req *value.Map)
 	if err != nil {
 		return nil, err
 	}
-	defer context.AfterFunc(ctx, func() { c.kill(context.Cause(ctx)) })()
+	spare := context.AfterFunc(ctx, func() { c.kill(context.Cause(ctx)) })
+	defer spare()
 	limit := c.host.cfg.PythonTimeout
 	for left := limit; ; {
 		began := time.Now()
@@ -28,7 +31,9 @@ func (c *child) request(ctx context.Context, cr *crew, w *World, req *value.Map)
 			c.kill(fmt.Errorf("the Python process was killed after python_timeout, which is %s", limit))
 		})
 		in, err := c.exchange(out)
-		timer.Stop()
+		if !timer.Stop() {
+			return nil, c.stop()
+		}
 		left, out = left-time.Since(began), nil
 		switch {
 		case err != nil:
@@ -36,65 +41,93 @@ func (c *child) request(ctx context.Context, cr *crew, w *World, req *value.Map)
 		case in.Has("log"):
 			c.host.log.Log(ctx, levelOf(in.Int("level")), in.Text("log"), "python", in.Text("name"))
 		case in.Has("ask"):
-			out = c.serve(ctx, cr, w, in)
+			if out, err = c.serve(ctx, cr, w, in); err != nil {
+				c.kill(err)
+				return nil, c.stop()
+			}
 		default:
+			if !spare() { // too late to keep it from being killed
+				_ = c.stop()
+			}
 			return in, nil
 		}
 	}
 }
 
-// compose returns the lines of a request, with all that the child does not know yet.
+// compose returns the lines of a request, after all that the child does not know yet.
 func (c *child) compose(ctx context.Context, cr *crew, w *World, req *value.Map) ([]byte, error) {
-	opts := w.Opts.Copy()
-	opts.Delete("grains")
-	opts.Delete("pillar")
-	optsLine, err := encode(value.NewMap("opts", opts))
-	if err != nil {
-		return nil, err
+	var greeting *value.Map
+	if c.optsLine == nil {
+		greeting = value.NewMap("sources", sources(), "log_level", lowestLevel(ctx, c.host.log), "salt_version", version.Salt)
 	}
 	req = req.Copy()
-	req.Update(value.NewMap("generation", cr.session.generation.Load(), "utils", cr.utils(), "test", w.Opts.Get("test")))
+	req.Update(value.NewMap("generation", cr.session.generation.Load(), "utils", cr.utils(), "test", w.Opts.Bool("test")))
 	if mask, ok := hostfile.OwnUmask(ctx); ok {
 		req.Set("umask", mask)
 	}
-	lines, err := encode(req)
-	if err != nil {
-		return nil, err
-	}
-	if !bytes.Equal(optsLine, c.opts) {
-		lines = append(bytes.Clone(optsLine), lines...)
-	}
-	if c.opts == nil {
-		greeting, err := c.greeting(ctx)
-		if err != nil {
+	c.opts = nil
+	return c.withNews(ctx, w, greeting, req)
+}
+
+// withNews encodes a message, after whatever has changed of the settings, grains
+// and pillar. first, unless nil, comes before all that.
+func (c *child) withNews(ctx context.Context, w *World, first, message *value.Map) (lines []byte, err error) {
+	now, news := sent{w.Opts, current(ctx, w.Grains), current(ctx, w.Pillar), c.optsLine}, value.NewMap()
+	if now.opts != c.opts {
+		opts := now.opts.Copy()
+		opts.Delete("grains")
+		opts.Delete("pillar")
+		if now.optsLine, err = encode(opts); err != nil {
 			return nil, err
+		} else if !bytes.Equal(now.optsLine, c.optsLine) {
+			news.Set("opts", opts)
 		}
-		first, err := encode(greeting)
-		if err != nil {
-			return nil, err
-		}
-		lines = append(first, lines...)
 	}
-	c.opts = optsLine
+	if now.grains != c.grains {
+		news.Set("grains", now.grains)
+	}
+	if now.pillar != c.pillar {
+		news.Set("pillar", now.pillar)
+	}
+	if news.Len() > 0 {
+		news = value.NewMap("news", news)
+	}
+	for _, m := range []*value.Map{first, news, message} {
+		if m.Len() > 0 {
+			line, err := encode(m)
+			if err != nil {
+				return nil, err
+			}
+			lines = append(lines, line...)
+		}
+	}
+	c.sent = now
 	return lines, nil
+}
+
+// current returns a snapshot, or nil for an empty one.
+func current(ctx context.Context, get func(context.Context) *value.Map) *value.Map {
+	if get != nil {
+		if m := get(ctx); m.Len() > 0 {
+			return m
+		}
+	}
+	return nil
 }
 
 // serve returns the answer to what the child asks. Meanwhile the child takes
 // requests from the work that it asked for.
-func (c *child) serve(ctx context.Context, cr *crew, w *World, ask *value.Map) []byte {
-	// After those requests the child goes back to the settings that it has now.
-	defer func(opts []byte) { c.opts = opts }(c.opts)
+func (c *child) serve(ctx context.Context, cr *crew, w *World, ask *value.Map) ([]byte, error) {
 	t := &turn{child: c}
-	defer t.over()
-	result, err := c.answer(context.WithValue(ctx, cr, t), cr, w, ask)
+	result, err := answer(context.WithValue(ctx, cr, t), cr, w, ask)
+	t.over()
 	if err == nil {
-		var line []byte
-		if line, err = encode(value.NewMap("return", result)); err == nil {
-			return line
+		var lines []byte
+		if lines, err = c.withNews(ctx, w, nil, value.NewMap("return", result)); err == nil {
+			return lines, nil
 		}
 	}
-	line, _ := encode(value.NewMap("error", errorNames[module.KindOf(err)], "text", err.Error())) // two texts always can be
-	return line
+	return c.withNews(ctx, w, nil, value.NewMap("error", errorNames[module.KindOf(err)], "text", strings.ToValidUTF8(err.Error(), "?")))
 }
 
 // errorNames are the kinds of error on the wire.

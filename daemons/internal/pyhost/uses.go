@@ -63,6 +63,10 @@ func (f *Function) RunState(ctx context.Context, w *World, kwargs, low, globals 
 // Grains calls every function of the site's grain modules, and returns what each
 // gave. One that fails, or takes longer than render_timeout, is logged and left out.
 func (h *Host) Grains(ctx context.Context, world func() *World) (parts []*value.Map) {
+	if h == nil {
+		return nil
+	}
+	h = h.forGrains
 	ctx, end := BeginApart(ctx)
 	defer end()
 	cr := h.crew(ctx)

@@ -51,8 +51,8 @@ type Config struct {
 
 	Host     Host
 	Renderer *render.Renderer
-	// Template holds what every file is rendered with: Call, HasFunc, and Vars
-	// other than tag, data and grains.
+	// Template holds what every file is rendered with: Call, Find, Python, and
+	// Vars other than tag, data and grains.
 	Template render.Input
 	// Grains may wait for DNS, and so is called only for a file that could use them.
 	Grains       func(context.Context) *value.Map

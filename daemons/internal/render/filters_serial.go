@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -29,7 +30,7 @@ func serialFilters() jinja.Funcs {
 			text := utf8Text(s, s.Export(a[0]))
 			s.Reserve(len(text), parseCost)
 			s.Reserve(maxEntries(text), entryCost)
-			data, err := load("the text to load", text)
+			data, err := load(cmp.Or(s.FileOf(text), "the text to load"), text)
 			s.Check(err)
 			return s.Import(data)
 		}).Picks()

@@ -12,16 +12,27 @@ import (
 // functions is the variable salt or, with a prefix, one module of it.
 type functions struct {
 	call   func(context.Context, string, []any, *value.Map) (any, error)
-	has    func(string) bool
+	find   func(context.Context, string) error
 	prefix string
 }
 
 func (f *functions) TypeName() string { return "salt" }
 
-func (f *functions) Contains(_ *jinja.State, item any) bool {
+func (f *functions) Contains(s *jinja.State, item any) bool {
 	name, _ := item.(string)
 	name = f.prefix + name
-	return f.call != nil && strings.Contains(name, ".") && (f.has == nil || f.has(name))
+	return f.call != nil && strings.Contains(name, ".") && (f.find == nil || f.find(s.Context(), name) == nil)
+}
+
+// lack words the absence of a function, with the reason if there is more to say.
+func (f *functions) lack(s *jinja.State, name string) string {
+	text := fmt.Sprintf("'salt' has no function '%s'", name)
+	if f.find != nil {
+		if err := f.find(s.Context(), name); err != nil && !strings.HasSuffix(err.Error(), "' is not available.") {
+			return text + ": " + err.Error()
+		}
+	}
+	return text
 }
 
 func (f *functions) Attr(s *jinja.State, name string) (any, bool) {
@@ -29,7 +40,7 @@ func (f *functions) Attr(s *jinja.State, name string) (any, bool) {
 	case f.Contains(s, name):
 		return f.function(f.prefix + name), true
 	case f.prefix != "" || strings.Contains(name, "."):
-		return s.Undefined(fmt.Sprintf("'salt' has no function '%s'", f.prefix+name)), true
+		return s.Undefined(f.lack(s, f.prefix+name)), true
 	case name == "get":
 		return jinja.Def("key default=None", func(s *jinja.State, a []any) any {
 			if f.Contains(s, a[0]) {
@@ -38,7 +49,7 @@ func (f *functions) Attr(s *jinja.State, name string) (any, bool) {
 			return a[1]
 		}).Picks(), true
 	}
-	return &functions{f.call, f.has, name + "."}, true
+	return &functions{f.call, f.find, name + "."}, true
 }
 
 func (f *functions) function(name string) *jinja.Func {

@@ -23,6 +23,7 @@ func (r *Renderer) Decrypt(ctx context.Context, v any) (any, error) {
 	ctx, cancel := context.WithTimeout(ctx, r.opts.Timeout)
 	defer cancel()
 	d := decrypter{Options: r.opts, plain: map[string]string{}, copies: map[any]any{}}
+	defer func() { d.agent.leave(ctx) }()
 	return d.value(ctx, v, 0)
 }
 
@@ -32,6 +33,7 @@ type decrypter struct {
 	Options
 	plain  map[string]string
 	copies map[any]any
+	agent  *agentUse // from the first message on
 }
 
 func (d *decrypter) value(ctx context.Context, v any, depth int) (any, error) {
@@ -113,6 +115,9 @@ func (d *decrypter) message(ctx context.Context, cipher string) (string, error) 
 	}
 	if d.GPGKeyDir == "" {
 		return "", errors.New("gpg: gpg_keydir is not set")
+	}
+	if d.agent == nil {
+		d.agent = useAgent(ctx, d.GPGKeyDir, d.Log)
 	}
 	result, err := proc.Run(ctx, proc.Cmd{
 		Args:  []string{"gpg", "--homedir", d.GPGKeyDir, "--status-fd", "2", "--no-tty", "--batch", "-d"},

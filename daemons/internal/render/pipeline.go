@@ -1,6 +1,7 @@
 package render
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -9,13 +10,14 @@ import (
 	"unicode/utf8"
 
 	"github.com/brine/brine/daemons/internal/jinja"
+	"github.com/brine/brine/daemons/internal/pyhost"
 	"github.com/brine/brine/daemons/internal/pyjson"
 	"github.com/brine/brine/daemons/internal/yaml"
 	"github.com/brine/brine/framing/value"
 )
 
 // ErrUnsupported reports a renderer that Brine does not have.
-var ErrUnsupported = errors.New("is not supported; Brine has jinja, yaml, json and gpg")
+var ErrUnsupported = errors.New("is not supported; Brine has jinja, yaml, json, gpg and py, and any other needs Python Salt")
 
 // DataError is a failure to read rendered text as YAML or JSON.
 type DataError struct {
@@ -36,12 +38,13 @@ func (e *DataError) Error() string {
 // one. The result is the caller's own: data, or a string if no stage parses the
 // text. A blank file gives an empty map.
 func (r *Renderer) Render(ctx context.Context, in Input) (any, error) {
+	in.Source = bytes.TrimPrefix(in.Source, []byte("\ufeff"))
 	source := string(in.Source)
 	if strings.TrimSpace(source) == "" {
 		return value.NewMap(), nil
 	}
-	if !utf8.ValidString(source) {
-		return nil, fmt.Errorf("%s is not valid UTF-8", in.Name)
+	if err := checkEncoding(in.Name, source); err != nil {
+		return nil, err
 	}
 	stages, err := r.stages(source, in)
 	if err != nil {
@@ -64,7 +67,7 @@ func (r *Renderer) Render(ctx context.Context, in Input) (any, error) {
 	return result, nil
 }
 
-// stages returns the renderers to run, all of which exist.
+// stages returns the renderers to run. Those that are not built in keep their options.
 func (r *Renderer) stages(source string, in Input) ([]string, error) {
 	pipeline := r.opts.Pipeline
 	if strings.HasPrefix(source, "#!") && !strings.HasPrefix(source, "#!/") {
@@ -83,8 +86,8 @@ func (r *Renderer) stages(source string, in Input) ([]string, error) {
 		switch {
 		case len(r.opts.Whitelist) > 0 && !slices.Contains(r.opts.Whitelist, name) || slices.Contains(r.opts.Blacklist, name):
 			r.opts.Log.Warn("Skipping a renderer that the configuration disallows", "renderer", name, "file", in.Name)
-		case !slices.Contains([]string{"jinja", "yaml", "json", "gpg"}, name):
-			return nil, fmt.Errorf("the renderer %q %w", name, ErrUnsupported)
+		case !builtIn(name):
+			stages = append(stages, strings.TrimSpace(part))
 		case options != "" && (name != "jinja" || options != "-s"):
 			return nil, fmt.Errorf("unknown option %q of the renderer %s", options, name)
 		default:
@@ -110,6 +113,13 @@ func cutLine(text string) (line, rest string) {
 }
 
 func (r *Renderer) runStage(ctx context.Context, stage string, in Input, input any) (any, error) {
+	if !builtIn(stage) {
+		name, options, _ := strings.Cut(stage, " ")
+		if _, isText := input.(string); !isText && name == "py" {
+			return nil, fmt.Errorf("%s: the renderer py needs text, but the one before it gave a %s", in.Name, value.TypeName(input))
+		}
+		return python(ctx, in, pyhost.Render{Engine: name, Options: options, Data: input})
+	}
 	if stage == "gpg" {
 		plain, err := r.Decrypt(ctx, input)
 		if err != nil {

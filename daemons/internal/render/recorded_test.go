@@ -73,7 +73,7 @@ func suiteInput(suite *value.Map, template string) Input {
 	return Input{
 		Name: "app/web/init.sls", SLS: "app.web", Saltenv: "base", Source: []byte(template),
 		Vars: vars, Loader: loaderOf(suite.Map("files")),
-		HasFunc: func(fun string) bool { return fun == "pillar.get" },
+		Find: findIf(func(fun string) bool { return fun == "pillar.get" }),
 		Call: func(_ context.Context, _ string, args []any, kwargs *value.Map) (any, error) {
 			if len(args) == 0 {
 				return nil, errors.New("no key")

@@ -12,6 +12,7 @@ import (
 
 	"github.com/brine/brine/daemons/internal/jinja"
 	"github.com/brine/brine/daemons/internal/lru"
+	"github.com/brine/brine/daemons/internal/pyhost"
 	"github.com/brine/brine/framing/value"
 )
 
@@ -65,9 +66,11 @@ type Input struct {
 	// arguments, and may return shared data, which is copied. kwargs is never nil.
 	// It must pass ctx on to any render that it starts.
 	Call func(ctx context.Context, fun string, args []any, kwargs *value.Map) (any, error)
-	// HasFunc reports whether Call knows a function. If it is nil, Call is taken
-	// to know them all.
-	HasFunc func(fun string) bool
+	// Find says why Call does not know a function, or returns nil. If it is nil,
+	// Call is taken to know them all.
+	Find func(ctx context.Context, fun string) error
+	// Python, unless nil, runs the stages and engines that are not built in.
+	Python func(ctx context.Context, r pyhost.Render) (any, error)
 	// Pipeline, if set, replaces the default one. A shebang line still wins.
 	Pipeline string
 }
@@ -140,5 +143,6 @@ func (r *Renderer) begin(ctx context.Context, name string) (context.Context, con
 		return nil, nil, fmt.Errorf("%s: %w: more than %d renders within one another", name, jinja.ErrTooDeep, maxNesting)
 	}
 	ctx, cancel := context.WithTimeout(context.WithValue(ctx, nestingKey{}, nesting+1), r.opts.Timeout)
-	return ctx, cancel, nil
+	ctx, end := pyhost.Begin(ctx)
+	return ctx, func() { end(); cancel() }, nil
 }

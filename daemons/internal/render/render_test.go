@@ -42,7 +42,7 @@ func TestPipelines(t *testing.T) {
 		"#!/bin/sh\na: {{ 1 }}":               "{'a': 1}",
 		"#!jinja\r\n{{ 1 }}\r\n":              `'#!jinja\r\n1\r\n'`,
 		"#!yaml|gpg\na: plain":                "{'a': 'plain'}",
-		"#!py\ndef run(): pass":               `f.sls: the renderer "py" is not supported; Brine has jinja, yaml, json and gpg`,
+		"#!mako\ndef run(): pass":             `f.sls: the renderer "mako" is not supported; Brine has jinja, yaml, json, gpg and py, and any other needs Python Salt`,
 		"#!yaml_mako\na: 1":                   `f.sls: the renderer "mako" is not supported; Brine has jinja, yaml, json and gpg`,
 		"#!jinja -x\n":                        `f.sls: unknown option "-x" of the renderer jinja`,
 		"#!yaml|jinja\na: 1":                  "f.sls: the renderer jinja needs text, but the one before it gave a dict",
@@ -159,7 +159,7 @@ func TestCacheIsBoundedAndNeverStale(t *testing.T) {
 func TestFunctionCalls(t *testing.T) {
 	shared := value.NewList()
 	in := Input{
-		HasFunc: func(fun string) bool { return fun != "a.none" },
+		Find: findIf(func(fun string) bool { return fun != "a.none" }),
 		Call: func(_ context.Context, fun string, args []any, kwargs *value.Map) (any, error) {
 			switch fun {
 			case "a.shared":
@@ -264,4 +264,13 @@ func FuzzRender(f *testing.F) {
 			t.Fatalf("%d bytes of output, the error %v and the variables %v", len(text), err, suite.Map("variables"))
 		}
 	})
+}
+
+func findIf(has func(string) bool) func(context.Context, string) error {
+	return func(_ context.Context, fun string) error {
+		if has(fun) {
+			return nil
+		}
+		return errors.New("'" + fun + "' is not available.")
+	}
 }

@@ -23,6 +23,9 @@ func (r *Renderer) compile(name, source string, syntax jinja.Syntax) (*jinja.Tem
 	if t, ok := r.cache.Get(key); ok {
 		return t, nil
 	}
+	if err := checkEncoding(name, source); err != nil {
+		return nil, err
+	}
 	if len(source) > r.opts.MaxBytes {
 		return nil, fmt.Errorf("%s: %w: the template is over %d bytes", name, jinja.ErrTooLarge, r.opts.MaxBytes)
 	}
@@ -61,7 +64,7 @@ func (r *Renderer) jinja(ctx context.Context, in Input, source string) (string, 
 
 func variables(in Input) *value.Map {
 	vars := value.MakeMap(11)
-	salt := &functions{call: in.Call, has: in.HasFunc}
+	salt := &functions{call: in.Call, find: in.Find}
 	vars.Set("salt", salt)
 	if in.Call != nil {
 		vars.Set("ifelse", salt.function("match.ifelse"))

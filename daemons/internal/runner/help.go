@@ -26,8 +26,14 @@ func Docs[E any](table *module.Table[E], name string) *value.Map {
 
 func docModule() module.Module[*Env] {
 	return module.New("doc",
-		module.Func("runner", "Return the help of every runner.", func(_ context.Context, env *Env, _ module.None) (*value.Map, error) {
-			return Docs(env.Funcs, ""), nil
+		module.Func("runner", "Return the help of every runner.", func(ctx context.Context, env *Env, _ module.None) (*value.Map, error) {
+			docs := value.NewMap()
+			for _, name := range env.Funcs.AllNames(ctx, env) {
+				if f, err := env.Funcs.Find(ctx, env, name); err == nil {
+					docs.Set(name, f.Help())
+				}
+			}
+			return docs, nil
 		}),
 		module.Func("wheel", "Return the help of every wheel function.", func(context.Context, *Env, module.None) (*value.Map, error) {
 			return Docs(wheel.Table(), ""), nil

@@ -54,7 +54,7 @@ func (a treeArgs) keywords() *value.Map {
 // the master's id. Orchestrations do not wait for each other.
 func (env *Env) onMaster(ctx context.Context, fun string, a orchestrationArgs, kwargs *value.Map) (*value.Map, error) {
 	job := module.Job(ctx)
-	host, err := env.host(catalog.FunctionsWith(env.Steps(job.Text("user"))))
+	host, err := env.host(ctx, catalog.FunctionsWith(env.Steps(job.Text("user"))))
 	if err != nil {
 		return nil, err
 	}

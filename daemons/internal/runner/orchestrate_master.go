@@ -30,9 +30,9 @@ func (a masterStepArgs) keywords() *value.Map {
 }
 
 func (env *Env) planRunnerStep(user string) func(context.Context, *state.Call, masterStepArgs) (state.Plan, error) {
-	return func(_ context.Context, c *state.Call, a masterStepArgs) (state.Plan, error) {
+	return func(ctx context.Context, c *state.Call, a masterStepArgs) (state.Plan, error) {
 		kwargs := a.keywords()
-		if f, ok := env.Funcs.Lookup(a.Name); ok && !kwargs.Has("saltenv") {
+		if f, err := env.Funcs.Find(ctx, env, a.Name); err == nil && !kwargs.Has("saltenv") {
 			if at := slices.IndexFunc(f.Params, func(p module.Param) bool { return p.Name == "saltenv" && !p.Unsupported }); at >= len(a.Arg) {
 				kwargs.Set("saltenv", c.Saltenv())
 			}

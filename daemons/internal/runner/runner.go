@@ -18,6 +18,7 @@ import (
 	"github.com/brine/brine/daemons/internal/jid"
 	"github.com/brine/brine/daemons/internal/module"
 	"github.com/brine/brine/daemons/internal/pillar"
+	"github.com/brine/brine/daemons/internal/pyhost"
 	"github.com/brine/brine/daemons/internal/roster"
 	"github.com/brine/brine/daemons/internal/store"
 	"github.com/brine/brine/framing/value"
@@ -42,6 +43,8 @@ type Env struct {
 	// Pillar returns the host's one compiler. salt-run makes it on first use, so
 	// that a fault in its settings stops only the runners that need it.
 	Pillar func() (*pillar.Compiler, error)
+	// Python runs the site's own runners, and those of Python Salt.
+	Python *pyhost.Host
 	// Stdout is salt-run's output, and nil in the master.
 	Stdout io.Writer
 }
@@ -66,7 +69,7 @@ func NewTable() *Table {
 		saltutilModule(),
 		stateModule(),
 		testModule(),
-	)
+	).Extend(inPython())
 }
 
 // A Call is one run of a runner. All of it is stored and announced, so it must

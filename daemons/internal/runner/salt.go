@@ -9,7 +9,6 @@ import (
 	"github.com/brine/brine/daemons/internal/client"
 	"github.com/brine/brine/daemons/internal/fileclient"
 	"github.com/brine/brine/daemons/internal/fileserver"
-	"github.com/brine/brine/daemons/internal/grains"
 	"github.com/brine/brine/daemons/internal/module"
 	"github.com/brine/brine/daemons/internal/modules"
 	"github.com/brine/brine/daemons/internal/pillar"
@@ -31,7 +30,7 @@ func saltCmd(ctx context.Context, env *Env, a struct {
 	WithPillar bool       `salt:"with_pillar,keyword" default:"false" doc:"Compile the pillar of the master's own id first."`
 	Kwargs     *value.Map `salt:"kwargs,kwargs"`
 }) (any, error) {
-	host, err := env.host(catalog.Functions())
+	host, err := env.host(ctx, catalog.Functions())
 	if err != nil {
 		return nil, err
 	}
@@ -42,19 +41,19 @@ func saltCmd(ctx context.Context, env *Env, a struct {
 		}
 		host.Pillar = func() *value.Map { return compiled }
 	}
-	if _, ok := host.Funcs.Lookup(a.Fun); !ok {
-		return nil, module.Failf("'%s' is not available.", a.Fun)
+	if _, err := host.Funcs.Find(ctx, host, a.Fun); err != nil {
+		return nil, module.Failf("%v", err)
 	}
 	return host.Funcs.Call(ctx, host, a.Fun, a.Args, a.Kwargs)
 }
 
 // host returns the master's own machine as execution functions see it.
-func (env *Env) host(funcs *modules.Table) (*modules.Env, error) {
+func (env *Env) host(ctx context.Context, funcs *modules.Table) (*modules.Env, error) {
 	opts := env.Config.Opts
 	renderer, err := render.FromConfig(&env.Config.Common, env.Log)
-	facts := grains.New(grains.Config{Opts: opts, ConfigDir: env.Config.ConfigDir, Log: env.Log})
-	return &modules.Env{
-		Opts: opts, Log: env.Log, FireLocal: env.Fire, Runner: env.Call, Files: env.Files(), Renderer: renderer, Grains: facts,
+	var facts modules.Grains
+	host := &modules.Env{
+		Opts: opts, Log: env.Log, FireLocal: env.Fire, Runner: env.Call, Files: env.Files(), Renderer: renderer, Python: env.Python,
 		Funcs: funcs.Filter(opts.Strings("disable_modules"), opts.Strings("whitelist_modules")),
 		CompilePillar: func(ctx context.Context, req modules.PillarRequest) (*value.Map, error) {
 			compiler, err := env.Pillar()
@@ -65,7 +64,10 @@ func (env *Env) host(funcs *modules.Table) (*modules.Env, error) {
 				ID: env.Config.ID, Grains: facts.All(ctx), Saltenv: req.Saltenv, Pillarenv: req.Pillarenv, Override: req.Override,
 			})
 		},
-	}, err
+	}
+	facts = host.HostGrains(ctx, env.Config.ConfigDir)
+	host.Grains = facts
+	return host, err
 }
 
 // Files returns a client of the master's file server, which is set up on first use.
@@ -107,18 +109,4 @@ func (env *Env) execute(ctx context.Context, r client.Request) (*value.Map, erro
 		}
 	})
 	return returns, err
-}
-
-func saltutilModule() module.Module[*Env] {
-	var names []string
-	for _, kind := range []string{
-		"cache", "clouds", "eauth_tokens", "engines", "executors", "fileserver", "grains", "modules", "output", "pillar", "proxymodules", "queues",
-		"renderers", "returners", "roster", "runners", "sdb", "serializers", "states", "thorium", "tops", "utils", "wheel", "wrapper",
-	} {
-		names = append(names, "sync_"+kind)
-	}
-	return module.New("saltutil", module.Func("sync_all", "Fail, since the master runs no custom Python modules.",
-		func(context.Context, *Env, anyArgs) (any, error) {
-			return nil, module.Failf("custom Python modules are not supported on the master, so nothing was synced")
-		}).Alias(names...))
 }

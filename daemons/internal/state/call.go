@@ -55,7 +55,7 @@ func ForEngine(key string) bool {
 func (c *Call) Plan(ctx context.Context, fun string, args *value.Map) (Plan, error) {
 	kwargs := value.MakeMap(args.Len())
 	var invalid []string
-	if f, ok := c.States.Lookup(fun); ok {
+	if f, err := c.Find(ctx, fun); err == nil {
 		for key, v := range args.All() {
 			name := value.Str(key)
 			switch declared := slices.ContainsFunc(f.Params, func(p module.Param) bool { return p.Name == name }); {

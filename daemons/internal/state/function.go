@@ -41,7 +41,7 @@ func Func[A any](name, doc string, plan func(context.Context, *Call, A) (Plan, e
 func NewModule(name string, funcs ...Function) Module { return module.New(name, funcs...) }
 
 // NewTable returns a table of the modules, of which several may share a name.
-func NewTable(modules ...Module) *Table { return module.NewTable(modules...) }
+func NewTable(modules ...Module) *Table { return module.NewTable(modules...).Extend(inPython()) }
 
 // Lenient is embedded in the arguments of a function to which Salt lets any
 // keyword pass unread. Trees rely on that, so such a keyword is only warned of.

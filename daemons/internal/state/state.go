@@ -2,7 +2,7 @@
 //
 // A state function only looks. It returns a Plan, which holds the change as a
 // function, and Call.Carry alone decides whether to run that. A test run thus
-// changes nothing, whatever the state function believes.
+// changes nothing, whatever the state function believes, unless that is in Python.
 package state
 
 import (

@@ -55,7 +55,8 @@ func Main(ctx context.Context, argv []string, stdin io.Reader, stdout, stderr io
 	if c.printer, err = o.output.Printer(&cfg.Common, stdout); err != nil {
 		return o.flags.UsageError(stderr, err)
 	}
-	if err := daemon.BecomeUser(&cfg.Common); err != nil {
+	warn := func(err error) { fmt.Fprintln(stderr, "salt-call: warning:", err) }
+	if err := daemon.BecomeOwner(&cfg.Common, warn); err != nil {
 		return c.fail(err)
 	}
 	logs, err := daemon.NewLog(&cfg.Common, stderr)

@@ -20,6 +20,7 @@ type options struct {
 	master, id, cacheDir, setMetadata        string
 	returners, user                          string
 	fileRoots, pillarRoots                   []string
+	statesDirs, moduleDirs                   []string
 	timeout                                  float64
 }
 
@@ -45,8 +46,8 @@ func newOptions() *options {
 	fs.Float64VarP(&o.timeout, "timeout", "t", 0, "`SECONDS` to wait for a sign-in at first")
 	fs.Bool("skip-grains", false, "accepted for Salt's sake: grains are only collected when used")
 	fs.Bool("refresh-grains-cache", false, "accepted for Salt's sake: grains are never cached on disk")
-	cli.Unsupported(fs, "states-dir", "", true, "Brine does not load Python modules")
-	cli.Unsupported(fs, "module-dirs", "m", true, "Brine does not load Python modules")
+	fs.StringArrayVar(&o.statesDirs, "states-dir", nil, "also load Python state modules from this `DIR`")
+	fs.StringSliceVarP(&o.moduleDirs, "module-dirs", "m", nil, "also load Python modules from these `DIRS`, apart by commas")
 	cli.Unsupported(fs, "module-executors", "", true, "Brine's minion has no executors")
 	return o
 }
@@ -94,6 +95,12 @@ func (o *options) overrides() *value.Map {
 	}
 	if len(o.pillarRoots) > 0 {
 		settings.Set("pillar_roots", baseRoots(o.pillarRoots))
+	}
+	if len(o.statesDirs) > 0 {
+		settings.Set("states_dirs", o.statesDirs)
+	}
+	if len(o.moduleDirs) > 0 {
+		settings.Set("module_dirs", o.moduleDirs)
 	}
 	if o.timeout > 0 {
 		settings.Set("auth_timeout", o.timeout)

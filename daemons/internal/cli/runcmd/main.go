@@ -18,6 +18,7 @@ import (
 	"github.com/brine/brine/daemons/internal/jid"
 	"github.com/brine/brine/daemons/internal/mine"
 	"github.com/brine/brine/daemons/internal/pillar"
+	"github.com/brine/brine/daemons/internal/pyhost"
 	"github.com/brine/brine/daemons/internal/roster"
 	"github.com/brine/brine/daemons/internal/runner"
 	"github.com/brine/brine/framing/value"
@@ -186,8 +187,9 @@ func (c *command) call(ctx context.Context, call runner.Call) (*value.Map, error
 	}
 	env := &runner.Env{
 		Config: c.cfg, Log: c.log, Funcs: c.funcs, Roster: fleet, Client: c.client,
-		Fire: bus.Fire, Connected: c.connected, Stdout: c.stdout,
+		Fire: bus.Fire, Connected: c.connected, Stdout: c.stdout, Python: pyhost.New(&c.cfg.Common, c.log),
 	}
+	env.Python.Stdout = c.stdout
 	env.Pillar = sync.OnceValues(func() (*pillar.Compiler, error) {
 		host := pillar.Host{Files: env.Files()}
 		if fleet.Store != nil {

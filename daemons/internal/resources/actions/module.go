@@ -28,20 +28,20 @@ func moduleStates() state.Module {
 	)
 }
 
-func moduleRun(_ context.Context, c *state.Call, a moduleArgs) (state.Plan, error) {
+func moduleRun(ctx context.Context, c *state.Call, a moduleArgs) (state.Plan, error) {
 	keys := a.Other.Keys()
 	if len(keys) == 0 || slices.ContainsFunc(keys, func(key any) bool { return !strings.Contains(value.Str(key), ".") }) {
-		return planOldForm(c, a.Name, a.Other)
+		return planOldForm(ctx, c, a.Name, a.Other)
 	}
-	return planNewForm(c, a.Other), nil
+	return planNewForm(ctx, c, a.Other), nil
 }
 
 // planNewForm plans calls whose keys are "module.function" or "module.function:label".
-func planNewForm(c *state.Call, calls *value.Map) state.Plan {
+func planNewForm(ctx context.Context, c *state.Call, calls *value.Map) state.Plan {
 	var missing, present, sentences []string
 	for key := range calls.All() {
 		fun, _, _ := strings.Cut(value.Str(key), ":")
-		if _, ok := c.Funcs.Lookup(fun); ok {
+		if _, err := c.Funcs.Find(ctx, c.Env, fun); err == nil {
 			present = append(present, fun)
 		} else {
 			missing = append(missing, fun)
@@ -110,7 +110,10 @@ func callOne(ctx context.Context, c *state.Call, key string, given any) (any, er
 		}
 	}
 	fun, _, _ := strings.Cut(key, ":")
-	f, _ := c.Funcs.Lookup(fun)
+	f, err := c.Funcs.Find(ctx, c.Env, fun)
+	if err != nil {
+		return nil, err
+	}
 	var missing []string
 	for i, p := range f.Params {
 		if p.Required && (i >= len(args) || p.Keyword) && !kwargs.Has(p.Name) {

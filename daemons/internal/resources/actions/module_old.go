@@ -12,9 +12,9 @@ import (
 )
 
 // planOldForm plans the call of one function, whose arguments are the state's.
-func planOldForm(c *state.Call, fun string, given *value.Map) (state.Plan, error) {
-	f, ok := c.Funcs.Lookup(fun)
-	if !ok {
+func planOldForm(ctx context.Context, c *state.Call, fun string, given *value.Map) (state.Plan, error) {
+	f, err := c.Funcs.Find(ctx, c.Env, fun)
+	if err != nil {
 		return state.Plan{}, module.Failf("Module function %s is not available", fun)
 	}
 	return state.Change("Module function "+fun+" is set to execute", nil, func(ctx context.Context) (r state.Result, err error) {

@@ -90,7 +90,8 @@ func (h host) service(ctx context.Context, env *modules.Env, name string) (servi
 
 // endsMinion reports whether an action stops the minion, which cannot wait for its own end.
 func endsMinion(verb, name string) bool {
-	return unitOf(name) == "salt-minion.service" && (verb == "stop" || verb == "restart" || verb == "force-reload")
+	unit := unitOf(name)
+	return (unit == "salt-minion.service" || unit == "brine-minion.service") && (verb == "stop" || verb == "restart" || verb == "force-reload")
 }
 
 func isPattern(name string) bool { return strings.ContainsAny(name, "*?[") }

@@ -14,6 +14,7 @@ import (
 	"github.com/brine/brine/daemons/internal/grains"
 	"github.com/brine/brine/daemons/internal/module"
 	"github.com/brine/brine/daemons/internal/modules"
+	"github.com/brine/brine/daemons/internal/pyhost"
 	"github.com/brine/brine/daemons/internal/render"
 	"github.com/brine/brine/daemons/internal/state"
 	"github.com/brine/brine/daemons/internal/yaml"
@@ -46,7 +47,7 @@ func New(t testing.TB, funcs []module.Module[*modules.Env], states []state.Modul
 	h.check(err)
 	log := slog.New(slog.DiscardHandler)
 	h.Env = &modules.Env{
-		Opts: cfg.Opts, ConfigDir: root, Log: log, Funcs: modules.NewTable(funcs...),
+		Opts: cfg.Opts, ConfigDir: root, Log: log, Funcs: modules.NewTable(funcs...), Python: pyhost.New(&cfg.Common, log),
 		Grains: grains.Fixed{Map: h.Grains}, Pillar: func() *value.Map { return h.Pillar },
 	}
 	h.Env.Renderer, err = render.FromConfig(&cfg.Common, log)

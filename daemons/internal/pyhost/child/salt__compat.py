@@ -1,0 +1,5 @@
+"""Stands in for salt._compat."""
+
+import ipaddress
+
+__all__ = ["ipaddress"]

@@ -1,0 +1,5 @@
+"""Stands in for salt.utils.odict."""
+
+from collections import OrderedDict
+
+__all__ = ["OrderedDict"]
