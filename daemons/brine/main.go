@@ -15,6 +15,7 @@ import (
 
 	"github.com/brine/brine/daemons/internal/api"
 	"github.com/brine/brine/daemons/internal/cli/callcmd"
+	"github.com/brine/brine/daemons/internal/cli/checkcmd"
 	"github.com/brine/brine/daemons/internal/cli/cpcmd"
 	"github.com/brine/brine/daemons/internal/cli/exportcmd"
 	"github.com/brine/brine/daemons/internal/cli/keycmd"
@@ -43,6 +44,7 @@ var programs = []struct {
 	{"salt-run", "run a function on the master", command(runcmd.Main)},
 	{"salt-call", "run a function on this minion", command(callcmd.Main)},
 	{"salt-cp", "copy files to minions", command(cpcmd.Main)},
+	{"check", "report what a site needs that Brine has or lacks", command(checkcmd.Main)},
 	{"export-cache", "write cached grains, pillar and mine for a return to Python Salt", command(exportcmd.Main)},
 }
 

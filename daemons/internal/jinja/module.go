@@ -87,8 +87,18 @@ type moduleExpr struct {
 }
 
 func (e *moduleExpr) eval(s *State) any {
-	_, m := e.load(s)
+	file, m := e.load(s)
+	s.lastImport.file, s.lastImport.output = file.Name, m.output
 	return m
+}
+
+// FileOf returns the name of the template that an import tag has just turned
+// into text, or "" if the text is another.
+func (s *State) FileOf(text string) string {
+	if text != s.lastImport.output {
+		return ""
+	}
+	return s.lastImport.file
 }
 
 func (e *moduleExpr) load(s *State) (*Loaded, *module) {

@@ -24,6 +24,8 @@ type State struct {
 
 	loaded  map[string]*Loaded
 	modules map[*Loaded]*module // those imported without context
+
+	lastImport struct{ file, output string }
 }
 
 // place is where execution stands. Calls save and restore it.
