@@ -57,7 +57,7 @@ func (r *Repo) git(ctx context.Context, c call) ([]byte, error) {
 	})
 	res, err := proc.Run(ctx, proc.Cmd{
 		Args: slices.Concat(args, c.options, c.args), Env: slices.Concat(env, forcedEnv, c.env), Dir: "/",
-		Stdin: c.stdin, Stdout: c.stdout, Timeout: cmp.Or(c.timeout, localTimeout), MaxOutput: maxSnapshotBytes,
+		Stdin: c.stdin, Stdout: c.stdout, Timeout: cmp.Or(c.timeout, r.localTimeout), MaxOutput: maxSnapshotBytes,
 	})
 	switch {
 	case err != nil:

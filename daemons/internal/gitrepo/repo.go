@@ -19,6 +19,7 @@ import (
 	"slices"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/brine/brine/daemons/internal/lru"
 )
@@ -41,6 +42,8 @@ type Repo struct {
 	remote Remote
 	dir    string
 
+	localTimeout, fetchTimeout time.Duration
+
 	refs      atomic.Pointer[Refs]
 	failure   atomic.Pointer[error] // of this process's last update
 	snapshots *lru.Cache[string, *Snapshot]
@@ -55,7 +58,7 @@ type Repo struct {
 func Open(dir string, remote Remote) *Repo {
 	sum := sha256.Sum256([]byte(remote.URL + "\n" + strings.Join(remote.refspecs, "\n")))
 	return &Repo{
-		remote: remote, dir: filepath.Join(dir, hex.EncodeToString(sum[:16])),
+		remote: remote, dir: filepath.Join(dir, hex.EncodeToString(sum[:16])), localTimeout: localTimeout, fetchTimeout: fetchTimeout,
 		snapshots: lru.New[string, *Snapshot](maxSnapshots, 2*maxSnapshotBytes), reading: make(chan struct{}, 1),
 	}
 }

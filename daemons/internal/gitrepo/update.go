@@ -48,7 +48,7 @@ func (r *Repo) locked(ctx context.Context, fn func() error) error {
 		return err
 	}
 	defer lock.Close()
-	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
+	ctx, cancel := context.WithTimeout(ctx, r.fetchTimeout)
 	defer cancel()
 	for {
 		err := sys.Flock(int(lock.Fd()), sys.LOCK_EX|sys.LOCK_NB)
@@ -119,7 +119,7 @@ func (r *Repo) prepare(ctx context.Context) error {
 
 // fetch returns the list of refs after a fetch.
 func (r *Repo) fetch(ctx context.Context) ([]byte, error) {
-	c := call{args: append([]string{"fetch", "--quiet", "--prune", "--", r.remote.URL}, r.remote.refspecs...), timeout: fetchTimeout}
+	c := call{args: append([]string{"fetch", "--quiet", "--prune", "--", r.remote.URL}, r.remote.refspecs...), timeout: r.fetchTimeout}
 	if err := r.authorize(ctx, &c); err != nil {
 		return nil, err
 	}
@@ -133,7 +133,7 @@ func (r *Repo) fetch(ctx context.Context) ([]byte, error) {
 // in no ref's own tree.
 func (r *Repo) tidy(ctx context.Context) error {
 	if packs, _ := os.ReadDir(filepath.Join(r.gitDir(), "objects", "pack")); countSuffix(packs, ".pack") > maxPacks {
-		if _, err := r.git(ctx, call{args: []string{"gc", "--quiet", "--force", "--prune=now"}, timeout: fetchTimeout}); err != nil {
+		if _, err := r.git(ctx, call{args: []string{"gc", "--quiet", "--force", "--prune=now"}, timeout: r.fetchTimeout}); err != nil {
 			return err
 		}
 	}

@@ -10,16 +10,16 @@ import (
 	"github.com/brine/brine/daemons/internal/args"
 	"github.com/brine/brine/daemons/internal/catalog"
 	"github.com/brine/brine/daemons/internal/fileclient"
-	"github.com/brine/brine/daemons/internal/grains"
 	"github.com/brine/brine/daemons/internal/module"
 	"github.com/brine/brine/daemons/internal/modules"
+	"github.com/brine/brine/daemons/internal/pyhost"
 	"github.com/brine/brine/daemons/internal/reactor"
 	"github.com/brine/brine/daemons/internal/render"
 	"github.com/brine/brine/daemons/internal/wheel"
 	"github.com/brine/brine/framing/value"
 )
 
-func (m *master) startReactor(context.Context) error {
+func (m *master) startReactor(ctx context.Context) error {
 	if !value.Truthy(m.cfg.Reactor) {
 		return nil
 	}
@@ -28,26 +28,30 @@ func (m *master) startReactor(context.Context) error {
 		return fmt.Errorf("reactor: %w", err)
 	}
 	opts := m.cfg.Opts
-	host := &reactorHost{m, &modules.Env{
+	env := &modules.Env{
 		Opts: opts, Log: m.log, FireLocal: m.runners.Fire,
 		Runner: m.callRunner, Renderer: renderer, Files: fileclient.Of(m.files, m.cfg.CacheDir),
 		Funcs:  catalog.Functions().Filter(opts.Strings("disable_modules"), opts.Strings("whitelist_modules")),
-		Grains: grains.New(grains.Config{Opts: opts, ConfigDir: m.cfg.ConfigDir, Log: m.log}),
-	}}
+		Python: pyhost.New(&m.cfg.Common, m.log),
+	}
+	env.Grains = env.HostGrains(ctx, m.cfg.ConfigDir)
+	template := env.Calls()
+	template.Vars = value.NewMap("opts", opts, "pillar", value.NewMap())
+	host := &reactorHost{m, func(fun string) []module.Param { return m.runnerParams(ctx, fun) }}
 	r := reactor.New(reactor.Config{
 		Setting: m.cfg.Reactor, Workers: m.cfg.ReactorWorkerThreads, QueueLength: m.cfg.ReactorWorkerHWM, QueueBytes: m.cfg.IPCWriteBuffer,
-		Host: host, Renderer: renderer, Grains: host.env.Grains.All, MaxFileBytes: m.cfg.RenderMaxSize, Log: m.log,
-		Template: render.Input{Vars: value.NewMap("opts", opts, "pillar", value.NewMap()), Call: host.callFunc, HasFunc: host.hasFunc},
+		Host: host, Renderer: renderer, Grains: env.Grains.All, MaxFileBytes: m.cfg.RenderMaxSize, Log: m.log,
+		Template: template,
 	})
 	m.scope.Defer(r.Close)
 	m.reactorLoss.dropped = append(m.reactorLoss.dropped, r.Dropped)
 	return m.follow("reactor", &m.reactorLoss.missed, r.Offer)
 }
 
-// reactorHost implements reactor.Host, and the salt variable of reactor files.
+// reactorHost implements reactor.Host.
 type reactorHost struct {
-	m   *master
-	env *modules.Env
+	m            *master
+	runnerParams func(fun string) []module.Param
 }
 
 func (h *reactorHost) Publish(ctx context.Context, load, options *value.Map) error {
@@ -76,9 +80,11 @@ func (h *reactorHost) Call(ctx context.Context, kind, fun string, positional []a
 }
 
 func (h *reactorHost) Takes(kind, fun, param string) bool {
-	params := paramsOf(h.m.runners.Funcs, fun)
-	if kind == "wheel" {
-		params = paramsOf(wheel.Table(), fun)
+	var params []module.Param
+	if kind != "wheel" {
+		params = h.runnerParams(fun)
+	} else if f, ok := wheel.Table().Lookup(fun); ok {
+		params = f.Params
 	}
 	return slices.ContainsFunc(params, func(p module.Param) bool { return p.Name == param })
 }
@@ -91,17 +97,8 @@ func (h *reactorHost) Read(ctx context.Context, saltenv, path string) ([]byte, e
 	return f.Read(ctx, int64(h.m.cfg.RenderMaxSize))
 }
 
-func (h *reactorHost) hasFunc(fun string) bool {
-	_, ok := h.env.Funcs.Lookup(fun)
-	return ok
-}
-
-func (h *reactorHost) callFunc(ctx context.Context, fun string, positional []any, kwargs *value.Map) (any, error) {
-	return h.env.Funcs.Call(ctx, h.env, fun, positional, kwargs)
-}
-
-func paramsOf[E any](table *module.Table[E], fun string) []module.Param {
-	if f, ok := table.Lookup(fun); ok {
+func (m *master) runnerParams(ctx context.Context, fun string) []module.Param {
+	if f, err := m.runners.Funcs.Find(ctx, m.runners, fun); err == nil {
 		return f.Params
 	}
 	return nil
@@ -111,7 +108,7 @@ func paramsOf[E any](table *module.Table[E], fun string) []module.Param {
 // would take text such as a=b for a keyword, it then passes them all by name.
 func (m *master) runVerbatim(ctx context.Context, fun string, positional []any, kwargs *value.Map, user string) (*value.Map, error) {
 	if kept, _ := args.Split(positional); len(kept) < len(positional) {
-		params := paramsOf(m.runners.Funcs, fun)
+		params := m.runnerParams(ctx, fun)
 		kwargs = kwargs.Copy()
 		for i, v := range positional {
 			if i >= len(params) || params[i].Keyword || kwargs.Has(params[i].Name) {

@@ -12,6 +12,7 @@ import (
 	"github.com/brine/brine/daemons/internal/args"
 	"github.com/brine/brine/daemons/internal/client"
 	"github.com/brine/brine/daemons/internal/pillar"
+	"github.com/brine/brine/daemons/internal/pyhost"
 	"github.com/brine/brine/daemons/internal/runner"
 	"github.com/brine/brine/framing/value"
 )
@@ -35,7 +36,7 @@ func (l loopback) Request(ctx context.Context, payload []byte) ([]byte, error) {
 
 func (m *master) startRunners(ctx context.Context) error {
 	m.runners = &runner.Env{
-		Config: m.cfg, Log: m.log, Funcs: runner.NewTable(), Roster: m.roster,
+		Config: m.cfg, Log: m.log, Funcs: runner.NewTable(), Roster: m.roster, Python: pyhost.New(&m.cfg.Common, m.log),
 		Client: &client.Client{
 			Conn: loopback{m.channel}, User: m.superuser, Timeout: m.cfg.Timeout, GatherTimeout: m.cfg.GatherJobTimeout, Log: m.log,
 			Listen: func(context.Context) (*event.Listener, error) { return m.events.Subscribe("a runner") },
@@ -78,7 +79,7 @@ func (m *master) clientRunner(ctx context.Context, req *channel.Request) (any, e
 		m.log.Warn("Refused a runner", "user", who.name, "fun", fmt.Sprintf("%.80s", c.Fun), "reason", "no grant covers it")
 		return who.refusal(nil), nil
 	}
-	if _, ok := m.runners.Funcs.Lookup(c.Fun); !ok {
+	if !m.runners.MayHave(c.Fun) {
 		return refusal("CommandExecutionError", fmt.Sprintf("'%.80s' is not available.", c.Fun)), nil
 	}
 	c.User, c.JID = who.name, m.newJID()

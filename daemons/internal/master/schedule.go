@@ -14,7 +14,7 @@ import (
 func (m *master) startSchedule(context.Context) error {
 	entries, errs := schedule.Parse(m.cfg.Schedule)
 	entries = slices.DeleteFunc(entries, func(e *schedule.Entry) bool {
-		_, known := m.runners.Funcs.Lookup(e.Function)
+		known := m.runners.MayHave(e.Function)
 		if !known {
 			errs = append(errs, fmt.Errorf("schedule entry %q: there is no runner %s", e.Name, e.Function))
 		}

@@ -8,7 +8,26 @@ import (
 	"github.com/brine/brine/daemons/internal/roster"
 )
 
+// verifyTime bounds how long a large store delays the start.
+const verifyTime = 10 * time.Second
+
+func (m *master) verifyStore(ctx context.Context) error {
+	limited, cancel := context.WithTimeout(ctx, verifyTime)
+	defer cancel()
+	err := roster.Verify(limited, m.cfg)
+	if err == nil || limited.Err() == nil {
+		return err
+	}
+	if ctx.Err() == nil {
+		m.log.Warn("The store is too large to check at the start; damage in it will be reported when it is met", "limit", verifyTime)
+	}
+	return ctx.Err()
+}
+
 func (m *master) startStore(ctx context.Context) (err error) {
+	if err := m.verifyStore(ctx); err != nil {
+		return err
+	}
 	if m.roster, err = roster.Open(ctx, m.cfg); err != nil {
 		return err
 	}

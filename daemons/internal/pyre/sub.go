@@ -48,6 +48,9 @@ func (re *Regexp) SubFunc(replace func(*Match) (string, error), s string, count 
 			break
 		}
 	}
+	if n > 0 && out.Len()+len(s)-done > maxResult {
+		return "", 0, errTooLarge
+	}
 	out.WriteString(s[done:])
 	return out.String(), n, nil
 }

@@ -147,13 +147,16 @@ func (c Client) proxy(req *http.Request) (*url.URL, error) {
 	return http.ProxyFromEnvironment(req)
 }
 
+func (c Client) patience() time.Duration { return cmp.Or(c.Patience, defaultPatience) }
+
+func (c Client) dialer() *net.Dialer { return &net.Dialer{Timeout: min(c.patience(), 20*time.Second)} }
+
 func (c Client) dial(ctx context.Context, network, address string) (net.Conn, error) {
-	patience := cmp.Or(c.Patience, defaultPatience)
-	conn, err := (&net.Dialer{Timeout: min(patience, 20*time.Second)}).DialContext(ctx, network, address)
+	conn, err := c.dialer().DialContext(ctx, network, address)
 	if err != nil {
 		return nil, err
 	}
-	return patientConn{conn, patience}, nil
+	return patientConn{conn, c.patience()}, nil
 }
 
 // patientConn fails once nothing has moved in either direction for a while.

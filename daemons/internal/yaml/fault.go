@@ -61,11 +61,15 @@ func firstFailingLine(src []byte, whole error) int {
 	})
 }
 
-// hint names a character on the faulty line that looks like a space but is not.
+// hint names what an editor does not show: the faulty line's encoding, or a
+// character there that looks like a space but is not.
 func hint(src []byte, number int) string {
 	for line := range bytes.Lines(src) {
 		if number--; number != 0 {
 			continue
+		}
+		if !isUTF16(src) && (!utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0) {
+			return " (save the file as UTF-8)"
 		}
 		if bytes.HasPrefix(bytes.TrimLeft(line, " "), []byte("\t")) {
 			return " (indent with spaces, not tabs)"

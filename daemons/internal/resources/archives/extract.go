@@ -35,7 +35,7 @@ type extractor struct {
 
 func extract(ctx context.Context, f *os.File, format string, root *os.Root, o options) error {
 	x := &extractor{
-		options: o, root: root, umask: hostfile.Umask(ctx), screen: screen{format: format},
+		options: o, root: root, umask: hostfile.Umask(ctx), screen: newScreen(format, o),
 		ids: map[[2]string][2]int{}, buffer: make([]byte, 128<<10),
 	}
 	if os.Geteuid() != 0 {

@@ -97,6 +97,7 @@ func (x *extraction) prepare(ctx context.Context) (err error) {
 	if x.options, err = parseOptions(x.Options.Value, x.format); err != nil {
 		return err
 	}
+	x.options.maxBytes = x.Opts.Int("archive_max_size")
 	x.options.noMode = x.format == "zip" && !x.ExtractPerms && !x.UseCmdUnzip
 	if x.hash != "" && !x.SkipVerify {
 		x.sum, err = x.SourceSum(ctx, x.hash, x.url, x.HashName, "", x.Saltenv())
@@ -174,7 +175,7 @@ func (x *extraction) list(ctx context.Context) error {
 		return module.Failf("Unable to list contents of %s: %w", x.shownSource(), err)
 	}
 	x.wanted = x.members.placed(x.options)
-	if err := x.wanted.check(x.format); err != nil {
+	if err := x.wanted.check(x.format, x.options); err != nil {
 		return fmt.Errorf("%s: %w", x.shownSource(), err)
 	}
 	if len(x.wanted) == 0 {

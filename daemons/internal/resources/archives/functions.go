@@ -92,7 +92,7 @@ func (l *commaList) Coerce(v any) error {
 	return err
 }
 
-func archiveUnzip(ctx context.Context, _ *modules.Env, a struct {
+func archiveUnzip(ctx context.Context, env *modules.Env, a struct {
 	Path         string    `salt:"zip_file,required" doc:"The archive's path."`
 	Dest         string    `salt:"dest,required" doc:"The folder to extract into."`
 	Excludes     commaList `salt:"excludes" doc:"The names of members to leave out."`
@@ -108,12 +108,12 @@ func archiveUnzip(ctx context.Context, _ *modules.Env, a struct {
 		return nil, err
 	}
 	defer f.Close()
-	o := options{names: a.Excludes, noMode: !a.ExtractPerms}
+	o := options{names: a.Excludes, noMode: !a.ExtractPerms, maxBytes: env.Opts.Int("archive_max_size")}
 	all, err := list(ctx, f, "zip")
 	if err != nil {
 		return nil, module.Failf("Unable to list contents of %s: %w", a.Path, err)
 	}
-	if err := all.placed(o).check("zip"); err != nil {
+	if err := all.placed(o).check("zip", o); err != nil {
 		return nil, err
 	}
 	if err := hostfile.MakeDirs(ctx, a.Dest, hostfile.Same); err != nil {

@@ -23,17 +23,23 @@ const (
 type listing []entry
 
 func list(ctx context.Context, f *os.File, format string) (listing, error) {
-	var all listing
-	size := 0
-	err := walk(ctx, f, format, func(m member) error {
-		if size += len(m.Name) + len(m.Link); size > maxNameBytes || len(all) == maxMembers {
-			return fmt.Errorf("it has more than %d members or %d bytes of names", maxMembers, maxNameBytes)
-		}
-		// The names may be parts of a much larger header.
-		all = append(all, entry{m.Kind, strings.Clone(m.Name), strings.Clone(m.Link)})
-		return nil
-	})
-	return all, err
+	var l lister
+	err := walk(ctx, f, format, l.add)
+	return l.all, err
+}
+
+type lister struct {
+	all       listing
+	nameBytes int
+}
+
+func (l *lister) add(m member) error {
+	if l.nameBytes += len(m.Name) + len(m.Link); l.nameBytes > maxNameBytes || len(l.all) == maxMembers {
+		return fmt.Errorf("it has more than %d members or %d bytes of names", maxMembers, maxNameBytes)
+	}
+	// The names may be parts of a much larger header.
+	l.all = append(l.all, entry{m.Kind, strings.Clone(m.Name), strings.Clone(m.Link), m.Size})
+	return nil
 }
 
 // shown returns the name with a slash after a folder's.
@@ -59,6 +65,12 @@ func (l listing) placed(o options) listing {
 type screen struct {
 	format string
 	files  map[string]bool // the names whose latest member is a regular file
+
+	bytes, maxBytes uint64
+}
+
+func newScreen(format string, o options) screen {
+	return screen{format: format, maxBytes: uint64(o.maxBytes)}
 }
 
 func (s *screen) admit(e entry) error {
@@ -69,6 +81,8 @@ func (s *screen) admit(e entry) error {
 		why = "its path holds '..'"
 	case name == "." && e.Kind != folder:
 		why = "it would replace the target folder"
+	case s.maxBytes > 0 && e.Size > s.maxBytes-s.bytes:
+		why = fmt.Sprintf("with it the archive unpacks to more than archive_max_size, %d bytes", s.maxBytes)
 	case e.Kind == special:
 		why = "it is a device or a pipe"
 	case e.Kind == hardLink && !s.files[path.Clean(e.Link)]:
@@ -79,7 +93,7 @@ func (s *screen) admit(e entry) error {
 	if why != "" {
 		return fmt.Errorf("refusing to extract %q: %s", e.Name, why)
 	}
-	if s.files == nil {
+	if s.bytes += e.Size; s.files == nil {
 		s.files = map[string]bool{}
 	}
 	if s.files[name] = e.Kind == regular || e.Kind == hardLink; len(s.files) > maxMembers {
@@ -89,8 +103,8 @@ func (s *screen) admit(e entry) error {
 }
 
 // check screens every entry, so that a bad archive is refused before any of it is written.
-func (l listing) check(format string) error {
-	s := screen{format: format}
+func (l listing) check(format string, o options) error {
+	s := newScreen(format, o)
 	for _, e := range l {
 		if err := s.admit(e); err != nil {
 			return err

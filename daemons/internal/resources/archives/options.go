@@ -22,6 +22,7 @@ type options struct {
 	noMode       bool // give files the usual mode
 	maskMode     bool // apply the umask
 	noTime       bool
+	maxBytes     int64 // of the members together, unless it is 0
 }
 
 // parseOptions reads those of the options of tar or unzip that Brine can honour.

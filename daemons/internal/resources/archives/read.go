@@ -41,6 +41,7 @@ type entry struct {
 	Kind kind
 	Name string // as the archive has it, less any slash at the end
 	Link string // the target of a link
+	Size uint64 // as declared; the readers give no more
 }
 
 // A member is one file of an archive. What the archive does not record is
@@ -123,7 +124,7 @@ func walkTar(ctx context.Context, in io.Reader, visit func(member) error) error 
 			continue
 		}
 		m := member{
-			entry: entry{tarKind(h.Typeflag), strings.TrimRight(h.Name, "/"), h.Linkname},
+			entry: entry{tarKind(h.Typeflag), strings.TrimRight(h.Name, "/"), h.Linkname, uint64(max(h.Size, 0))},
 			Attrs: hostfile.Attrs{UID: h.Uid, GID: h.Gid, Mode: int(h.Mode & 0o7777)},
 			user:  h.Uname, group: h.Gname, modified: h.ModTime, content: r,
 		}
@@ -171,7 +172,7 @@ func visitZip(f *zip.File, visit func(member) error) error {
 		return fmt.Errorf("%q: %w", f.Name, err)
 	}
 	defer content.Close()
-	m := member{entry: entry{Kind: regular, Name: strings.TrimRight(f.Name, "/")}, Attrs: hostfile.Same, content: content}
+	m := member{entry: entry{Kind: regular, Name: strings.TrimRight(f.Name, "/"), Size: f.UncompressedSize64}, Attrs: hostfile.Same, content: content}
 	if mode := f.ExternalAttrs >> 16; mode != 0 {
 		m.Mode = int(mode & 0o7777)
 	}

@@ -229,15 +229,17 @@ func (f folder) eachDrifted(ctx context.Context, visit func(e entry, want perms,
 // maxListed bounds the paths that one state's changes name.
 const maxListed = 100_000
 
+func listChange(changes *value.Map, path string, change *value.Map) {
+	if changes.Len() < maxListed {
+		changes.Set(path, change)
+	} else {
+		changes.Set("unlisted", changes.Int("unlisted")+1)
+	}
+}
+
 func (f folder) planExisting(ctx context.Context, c *state.Call) (state.Plan, error) {
 	foreseen := value.NewMap()
-	note := func(path string, change *value.Map) {
-		if foreseen.Len() < maxListed {
-			foreseen.Set(path, change)
-		} else {
-			foreseen.Set("unlisted", foreseen.Int("unlisted")+1)
-		}
-	}
+	note := func(path string, change *value.Map) { listChange(foreseen, path, change) }
 	err := f.eachDrifted(ctx, func(e entry, _ perms, drift *value.Map) error {
 		note(e.path, drift)
 		return nil

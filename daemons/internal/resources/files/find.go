@@ -51,19 +51,23 @@ const maxFound = 1_000_000
 func words(list string) []string { return strings.Fields(strings.ReplaceAll(list, ",", " ")) }
 
 func fileFind(ctx context.Context, _ env, a findArgs) (*value.List, error) {
+	return a.find(ctx, value.NewList())
+}
+
+// find adds to found.
+func (a findArgs) find(ctx context.Context, found *value.List) (*value.List, error) {
 	conditions, err := a.conditions()
 	if err != nil {
 		return nil, err
 	}
-	found := value.NewList()
 	visit := func(e entry) error {
-		if len(found.Items) >= maxFound {
-			return fmt.Errorf("more than %d files match", maxFound)
-		}
 		if e.depth >= a.MinDepth {
 			if err := a.act(ctx, e, conditions, found); err != nil {
 				return err
 			}
+		}
+		if len(found.Items) > maxFound {
+			return fmt.Errorf("more than %d files match", maxFound)
 		}
 		if a.MaxDepth.Set && e.depth >= a.MaxDepth.Value {
 			return fs.SkipDir

@@ -13,6 +13,7 @@ import (
 	"github.com/brine/brine/daemons/internal/hostfile"
 	"github.com/brine/brine/daemons/internal/module"
 	"github.com/brine/brine/daemons/internal/modules"
+	"github.com/brine/brine/daemons/internal/render"
 	"github.com/brine/brine/daemons/internal/resources/edits"
 	"github.com/brine/brine/daemons/internal/state"
 	"github.com/brine/brine/daemons/internal/web"
@@ -231,9 +232,6 @@ func (a templateArgs) settle() (templateArgs, error) {
 
 // render runs a template, in which the state's own variables win over vars.
 func (a templateArgs) render(ctx context.Context, c *state.Call, name string, text []byte, vars *value.Map) (string, error) {
-	if a.Template != "jinja" {
-		return "", module.Failf("Specified template format %s is not supported", a.Template)
-	}
 	in, err := c.Template(ctx, c.Saltenv(), name, text)
 	if err != nil {
 		return "", err
@@ -241,7 +239,14 @@ func (a templateArgs) render(ctx context.Context, c *state.Call, name string, te
 	given, _ := a.Context.(*value.Map)
 	in.Vars.Update(vars)
 	in.Vars.Update(given)
-	return c.Renderer.Text(ctx, in)
+	if a.Template == "py" {
+		in.Vars.Set("context", given)
+	}
+	rendered, err := c.Renderer.TextWith(ctx, string(a.Template), in)
+	if errors.Is(err, render.ErrUnsupported) {
+		err = module.Failf("Specified template format %s is not supported", a.Template)
+	}
+	return rendered, err
 }
 
 // renderSource leaves a binary file as it is, since a folder of templates may hold images.
