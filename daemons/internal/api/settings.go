@@ -27,6 +27,9 @@ func serverConfig(cfg *config.API, log *slog.Logger) (c netapi.Config, err error
 			MaxJobs: r.MaxConcurrentJobs, MaxStreams: r.MaxStreams, HeaderTimeout: r.HeaderTimeout, IdleTimeout: r.IdleTimeout,
 		},
 	}
+	if c.MaxConnections < r.MaxConnections {
+		log.Warn("The limit on open files allows fewer connections than max_connections", "connections", c.MaxConnections)
+	}
 	if len(r.AuthorizedIPs) > 0 {
 		if c.Allow, err = addressList(r.AuthorizedIPs); err != nil {
 			return c, fmt.Errorf("rest_cherrypy: authorized_ips: %w", err)

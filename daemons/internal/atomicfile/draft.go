@@ -12,7 +12,7 @@ const (
 	draftPrefix = ".brine-part" // the dot hides it from Salt's listings
 	// numberedDrafts is how many drafts of one folder have fixed names. The names
 	// of others are random, so nobody can block a write by taking them all.
-	numberedDrafts = 32
+	numberedDrafts = 16
 )
 
 // A Draft is a new, private file that is to take another's name. It has one of a few
@@ -26,9 +26,12 @@ type Draft struct {
 
 // NewDraft makes a draft in dir. The caller must Discard it.
 func NewDraft(dir string) (*Draft, error) {
-	for n := range numberedDrafts {
-		path := filepath.Join(dir, draftPrefix+strconv.Itoa(n))
-		removeAbandoned(path)
+	var paths [numberedDrafts]string
+	for n := range paths {
+		paths[n] = filepath.Join(dir, draftPrefix+strconv.Itoa(n))
+		removeAbandoned(paths[n])
+	}
+	for _, path := range paths {
 		f, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
 		if errors.Is(err, fs.ErrExist) {
 			continue

@@ -2,6 +2,7 @@ package atomicfile
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -23,10 +24,12 @@ func names(t *testing.T, dir string) (all []string) {
 func TestTheNextWriteRemovesOnlyAnAbandonedDraft(t *testing.T) {
 	dir := t.TempDir()
 	live, liveErr := NewDraft(dir)
+	gone, goneErr := NewDraft(dir)
 	dead, err := NewDraft(dir)
-	if err != nil || liveErr != nil {
-		t.Fatal(err, liveErr)
+	if err := errors.Join(liveErr, goneErr, err); err != nil {
+		t.Fatal(err)
 	}
+	gone.Discard() // so that the next write finds a free name first
 	defer live.Discard()
 	live.Close()
 	dead.Close()

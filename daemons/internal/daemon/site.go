@@ -6,6 +6,7 @@ import (
 	"syscall"
 
 	"github.com/brine/brine/daemons/internal/config"
+	"github.com/brine/brine/daemons/internal/link"
 	"github.com/brine/brine/daemons/internal/logging"
 )
 
@@ -76,8 +77,8 @@ func raiseOpenFiles(want, connections int) error {
 		return nil
 	}
 	err := syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: n, Max: max(n, limit.Max)})
-	if err != nil && have < 2*uint64(connections) {
-		return fmt.Errorf("max_open_files is %d, but the system allows %d, enough for about %d minions: %w", want, have, have/2, err)
+	if minions := link.Connections(connections, 2); err != nil && minions < connections {
+		return fmt.Errorf("max_open_files is %d, but the system allows %d, enough for about %d minions: %w", want, have, minions, err)
 	}
 	return nil
 }

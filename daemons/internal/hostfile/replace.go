@@ -54,6 +54,8 @@ func replace(ctx context.Context, path string, attrs Attrs, fill func(io.Writer)
 	f, err := atomicfile.NewDraft(filepath.Dir(path))
 	if failed, ok := errors.AsType[*fs.PathError](err); ok {
 		return &fs.PathError{Op: "write", Path: path, Err: failed.Err}
+	} else if err != nil {
+		return err
 	}
 	defer f.Discard()
 	if err := fill(f.File); err != nil {

@@ -23,10 +23,11 @@ func Server(c *config.Common, log *slog.Logger) (transport.ServerConfig, error) 
 
 // Connections returns how many connections each of a daemon's ports may take: as many
 // as wanted, unless that would let them use up the descriptors that its work needs.
-func Connections(wanted, ports int) int {
+func Connections(wanted, ports int) int { return min(wanted, share(descriptorLimit(), ports)) }
+
+func share(descriptors, ports int) int {
 	const kept = 512
-	limit := descriptorLimit()
-	return max(1, min(wanted, (limit-min(kept, limit/2))/ports))
+	return max(1, (descriptors-min(kept, descriptors/2))/ports)
 }
 
 // Client returns the configuration for dialling one of a master's ports.

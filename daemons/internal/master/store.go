@@ -9,7 +9,7 @@ import (
 )
 
 // verifyTime bounds how long a large store delays the start.
-const verifyTime = 10 * time.Second
+const verifyTime = 5 * time.Second
 
 func (m *master) verifyStore(ctx context.Context) error {
 	limited, cancel := context.WithTimeout(ctx, verifyTime)

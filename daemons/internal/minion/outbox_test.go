@@ -252,7 +252,7 @@ func TestALargeReturnWaitsForAMasterWithRoomOnlyForSmallOnes(t *testing.T) {
 	id := r.publish("cmd.run", []any{"seq 100000"})
 	for r.refusals.Load() <= maxStrikes+2 {
 		small := r.publish("test.echo", []any{"a"})
-		if got := r.collect(1); got[small] != "'a'" {
+		if got := r.collect(1); got[small] != "a" {
 			t.Fatalf("the master got %.200v", got)
 		}
 	}

@@ -14,23 +14,37 @@ const (
 	// To delete a row takes room in the log, so a store that had filled its disk
 	// could never expire a job.
 	reserve = 128 << 20
+	// smallReturn is the size up to which a return may use half of the reserve, so
+	// that pings and short commands still work for whoever comes to make room.
+	smallReturn = 16 << 10
 	// plenty is more than any one commit needs.
 	plenty = 1 << 30
 )
 
-// spareBytes returns what is free beyond the reserve, which may be less than nothing.
-func spareBytes(path string) int64 {
+// room is the bytes of a disk that are free, and that should stay so.
+type room struct{ free, reserve int64 }
+
+// spare returns what a return of some size may take, which may be less than nothing.
+func (r room) spare(size int) int64 {
+	if size <= smallReturn {
+		return r.free - r.reserve/2
+	}
+	return r.free - r.reserve
+}
+
+func roomBeside(path string) room {
 	var disk unix.Statfs_t
 	if unix.Statfs(filepath.Dir(path), &disk) != nil || disk.Blocks == 0 {
-		return math.MaxInt64 // a write will tell
+		return room{free: math.MaxInt64} // a write will tell
 	}
 	block := int64(disk.Bsize) //nolint:unconvert // it is 32 bits on some platforms
-	return int64(disk.Bavail)*block - min(reserve, int64(disk.Blocks)*block/4)
+	return room{free: int64(disk.Bavail) * block, reserve: min(reserve, int64(disk.Blocks)*block/4)}
 }
 
 // checkRoom refuses a return that would make the store grow into the reserve.
 func (s *sqliteStore) checkRoom(t tx, size int) error {
-	if s.spare > plenty {
+	spare := s.room.spare(size)
+	if spare > plenty {
 		return nil
 	}
 	var whole, unused int64
@@ -44,7 +58,7 @@ func (s *sqliteStore) checkRoom(t tx, size int) error {
 		return err
 	}
 	// What the file has yet to gain is written twice: first to the log.
-	if growth := max(whole-info.Size(), 0) + int64(size); 2*growth > s.spare {
+	if growth := max(whole-info.Size(), 0) + int64(size); 2*growth > spare {
 		return refusal{fmt.Errorf("%s: %w (what is left is kept from returns; make room, or lower keep_jobs_seconds)", s.path, ErrFull)}
 	}
 	return nil

@@ -43,7 +43,7 @@ type sqliteStore struct {
 	damage atomic.Pointer[error]
 
 	conn   *sql.Conn // only the writer uses it
-	spare  int64     // nor this: the bytes that returns may take of the disk, as of the last commit
+	room   room      // nor this, which it measures before each commit
 	writer sync.WaitGroup
 	close  func() error
 }

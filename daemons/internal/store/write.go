@@ -105,7 +105,7 @@ func (s *sqliteStore) writeQueued() {
 			w := <-s.queue
 			batch, size = append(batch, w), size+w.size
 		}
-		s.spare = spareBytes(s.path)
+		s.room = roomBeside(s.path)
 		s.commit(batch)
 		if slices.ContainsFunc(batch, func(w *write) bool { return errors.Is(w.err, ErrFull) }) {
 			// A log that has been copied back is written from its start again, and needs no more room.
