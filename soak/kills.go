@@ -24,8 +24,10 @@ const (
 	// A daemon is killed within longestLife of being back at work or, if it was
 	// also the last to be killed, within longestStart of being started.
 	longestLife, longestStart = 300 * time.Millisecond, 80 * time.Millisecond
-	managedBytes              = 2 << 20
-	jobTime                   = 40 * time.Millisecond // in which a job has usually run
+	// One in aimedShare of the other kills of a master or minion comes as it writes a file.
+	aimedShare   = 3
+	managedBytes = 2 << 20
+	jobTime      = 40 * time.Millisecond // in which a job has usually begun
 	// attemptLimit bounds one piece of the load, which a kill may have left without an answer.
 	attemptLimit = 5 * time.Second
 )
@@ -85,12 +87,17 @@ func runKills(ctx context.Context, r *rig) error {
 			}
 		})
 	}
-	err = m.killAll(ctx, r)
+	if err = m.master.Wait(ctx, "work of every kind", m.ledger.hasEveryKind); err == nil {
+		err = m.killAll(ctx, r)
+	}
 	stop()
 	if loads.Wait(); err != nil {
 		return err
 	}
-	return m.settle(ctx, r)
+	if err := m.settle(ctx, r); err != nil {
+		return err
+	}
+	return m.killAtBirth(ctx, r)
 }
 
 func (r *rig) startMassacre(ctx context.Context) (*massacre, error) {
@@ -134,29 +141,34 @@ func (m *massacre) killAll(ctx context.Context, r *rig) error {
 	}
 	random.Shuffle(len(victims), func(i, j int) { victims[i], victims[j] = victims[j], victims[i] })
 	whole, tidy := r.tally("kills that left every file whole"), r.tally("kills that left no pile of temporary files")
+	writesIn := map[*fleet.Daemon]string{
+		m.master.Daemon: filepath.Join(m.master.PKIDir, "minions_pre"), m.minion.Daemon: filepath.Dir(m.files.managed),
+	}
 	starting, midWrite := 0, 0
 	for i, d := range victims {
-		life := longestLife
+		moment, aimed := random.Float64(), random.IntN(aimedShare) == 0 && writesIn[d] != ""
+		var err error
 		if i > 0 && victims[i-1] == d {
-			life, starting = longestStart, starting+1
-		} else if err := m.awaitWork(ctx); err != nil {
+			starting++
+			err = killAfter(ctx, d, time.Duration(moment*float64(longestStart)))
+		} else if err = m.awaitWork(ctx); err == nil && aimed {
+			err = killAtWrite(ctx, d, writesIn[d], 1, longestAim)
+		} else if err == nil {
+			err = killAfter(ctx, d, time.Duration(moment*float64(longestLife)))
+		}
+		if tallies[d].Count(err); err != nil {
 			return fmt.Errorf("after %d kills with SEED=%d: %w", i, r.seed, err)
 		}
-		load.SleepUntil(ctx, time.Now().Add(time.Duration(random.Int64N(int64(life)))))
-		if !d.Process().Running() {
-			return fmt.Errorf("%s ended by itself: %s", d, d.LogTail(5))
-		}
-		tallies[d].Count(d.Kill(ctx))
 		whole.Count(m.files.checkWhole())
-		left, err := m.files.checkTidy(filepath.Dir(m.files.managed))
-		if tidy.Count(err); left > 0 && d == m.minion.Daemon {
+		left, err := m.files.checkTidy(writesIn[d])
+		if tidy.Count(err); left > 0 {
 			midWrite++
 		}
 		if err := d.Start(); err != nil {
 			return err
 		}
 	}
-	fmt.Fprintf(r.out, "  With SEED=%d, %d of %d kills came as a daemon started, and %d of the minion's left a file.managed unfinished.\n",
+	fmt.Fprintf(r.out, "  With SEED=%d, %d of %d kills came as a daemon started, and %d left a key or a managed file unfinished beside the real one.\n",
 		r.seed, starting, len(victims), midWrite)
 	return m.awaitWork(ctx)
 }
@@ -164,10 +176,11 @@ func (m *massacre) killAll(ctx context.Context, r *rig) error {
 // awaitWork returns once a new job has gone through all three daemons. It then sends
 // the latest job again, as a client does that got no answer.
 func (m *massacre) awaitWork(ctx context.Context) error {
-	again := m.lastJob.Load()
+	again, began := m.lastJob.Load(), time.Now()
 	err := m.master.Wait(ctx, "the daemons to be back at work", func(ctx context.Context) error {
 		var got map[string]any
-		err := m.user.Run(ctx, map[string]any{"client": "local", "tgt": m.minion.ID, "fun": "test.ping", "timeout": 0.1, "gather_job_timeout": 0.1}, &got)
+		patience := 0.1 + time.Since(began).Seconds()/4 // a minion that has yet to subscribe misses the job
+		err := m.user.Run(ctx, map[string]any{"client": "local", "tgt": m.minion.ID, "fun": "test.ping", "timeout": patience, "gather_job_timeout": patience}, &got)
 		if err == nil && got[m.minion.ID] != true {
 			err = fmt.Errorf("the minion's answer is %v", got)
 		}
@@ -180,7 +193,7 @@ func (m *massacre) awaitWork(ctx context.Context) error {
 }
 
 func (m *massacre) command(name string) string {
-	return fmt.Sprintf("echo %s | tee -a %s", name, m.runs)
+	return fmt.Sprintf("echo %[1]s >>%s; sleep 0.03; echo %[1]s", name, m.runs)
 }
 
 // publishJob chooses the jid, so that it is known even if the master dies before it answers.
@@ -241,13 +254,9 @@ func (m *massacre) manageFile(ctx context.Context, n int) {
 func (m *massacre) settle(ctx context.Context, r *rig) error {
 	cleared := r.tally("folders cleared by the next write")
 	cleared.Count(m.minion.Wait(ctx, "a last file.managed", func(ctx context.Context) error {
-		err := load.Jobs{Master: m.master, Minions: m.user.Minions}.Salt(ctx, 0, func(string, any) bool { return true },
-			"state.single", "file.managed", m.files.managed, "contents=last", "show_changes=False")
+		_, err := m.master.Run(ctx, "salt", m.minion.ID, "state.single", "file.managed", m.files.managed, "contents=last", "show_changes=False", "queue=True")
 		return errors.Join(err, load.CheckFile(m.files.managed, "last\n"))
 	}))
-	if left, err := m.files.checkTidy(filepath.Dir(m.files.managed)); err != nil || left > 0 {
-		cleared.Fault(errors.Join(err, fmt.Errorf("%d temporary files are left", left)))
-	}
 	// The minion's journal is empty once the master has acknowledged all that it owes.
 	err := m.minion.Wait(ctx, "the minion's last returns", func(context.Context) error {
 		owed, err := filepath.Glob(filepath.Join(m.minion.CacheDir, "brine", "returns", "*.job"))
@@ -256,6 +265,8 @@ func (m *massacre) settle(ctx context.Context, r *rig) error {
 		}
 		return err
 	})
+	left, tidyErr := m.files.checkTidy(filepath.Dir(m.files.managed))
+	cleared.Fault(errors.Join(tidyErr, unless(left == 0, "%d temporary files are left", left)))
 	runs, readErr := os.ReadFile(m.runs)
 	if err := errors.Join(err, readErr); err != nil {
 		return err

@@ -1,9 +1,11 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -59,6 +61,14 @@ func (l *ledger) noteKeys(ids []string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.keys = append(l.keys, ids...)
+}
+
+// hasEveryKind fails until there is something for each check of the audit.
+func (l *ledger) hasEveryKind(context.Context) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	acknowledged := slices.ContainsFunc(slices.Collect(maps.Values(l.jobs)), func(j *sentJob) bool { return j.acknowledged })
+	return unless(acknowledged && len(l.returns) > 0 && len(l.keys) > 0, "there are %d jobs, %d returns and %d keys", len(l.jobs), len(l.returns), len(l.keys))
 }
 
 // unless returns an error if ok is false.
@@ -138,6 +148,24 @@ func (a *fileAudit) checkWhole() error {
 		}
 	}
 	return errors.Join(append(errs, err)...)
+}
+
+// checkOwnKeys fails if either file of a daemon's key pair is half written.
+func checkOwnKeys(base string) error {
+	private, privateErr := os.ReadFile(base + ".pem")
+	if privateErr == nil {
+		_, privateErr = crypt.ParsePrivateKey(private)
+	}
+	public, publicErr := os.ReadFile(base + ".pub")
+	if publicErr == nil {
+		_, publicErr = crypt.ParsePublicKey(public)
+	}
+	for _, err := range []error{privateErr, publicErr} {
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("the key pair %s: %w", base, err)
+		}
+	}
+	return nil
 }
 
 // checkTidy fails if temporary files pile up in any folder, and counts those of one.

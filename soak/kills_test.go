@@ -33,6 +33,7 @@ func TestEachCheckOfTheKillsFailsForItsOwnFault(t *testing.T) {
 		"accepted keys on file":           func(a *aftermath) error { return os.Remove(filepath.Join(a.dir, "minions/new")) },
 		"whole: a key":                    func(a *aftermath) error { return os.Truncate(filepath.Join(a.dir, "minions/new"), 200) },
 		"whole: the managed file":         func(a *aftermath) error { return a.write("file", "ne") },
+		"whole: a daemon's own key":       func(a *aftermath) error { return a.write("minion.pem", "-----BEGIN RSA") },
 		"tidy": func(a *aftermath) error {
 			return errors.Join(a.write(".brine-1", ""), a.write(".brine-2", ""))
 		},
@@ -55,7 +56,7 @@ func TestEachCheckOfTheKillsFailsForItsOwnFault(t *testing.T) {
 		l.noteKeys([]string{"new"})
 		l.audit(r.tally, "minion", a.runs, a.dir, func(jid string) (storedJob, error) { return a.store[jid], nil })
 		files := &fileAudit{root: a.dir, keyFolder: a.dir, managed: filepath.Join(a.dir, "file"), versions: []string{"old", "new"}}
-		r.tally("whole").Count(files.checkWhole())
+		r.tally("whole").Count(errors.Join(files.checkWhole(), checkOwnKeys(filepath.Join(a.dir, "minion"))))
 		_, err = files.checkTidy(a.dir)
 		r.tally("tidy").Count(err)
 

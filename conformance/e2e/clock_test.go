@@ -69,12 +69,12 @@ func TestAMastersClockLeapsForwardAndBack(t *testing.T) {
 	s.Wait(t, running.ReturnTag("web"), "return", "late")
 
 	clock.Set(-leap)
+	s.wantForToken(futureToken, refused)
+	s.wantForToken(s.newToken(), served)
 	next, _ := s.ping()
 	if next <= future {
 		t.Errorf("the jid %s follows %s", next, future)
 	}
-	s.wantForToken(futureToken, refused)
-	s.wantForToken(s.newToken(), served)
 
 	// After a restart, jids are lower than those that the store and the minion have seen.
 	s.check(s.master.Stop(ctx))
@@ -119,10 +119,16 @@ func TestAMinionsClockLeapsForwardAndBack(t *testing.T) {
 	s.check(patient.open())
 	s.Wait(t, patient.ReturnTag("web"), "return", "late")
 
-	hasty := s.beginGated(timeout(2))
+	hasty := s.Publish(t, "web", "cmd.run", "echo hasty >>"+record+"; exec sleep 600", timeout(2))
+	s.until("the command to start", func(context.Context) error {
+		if s.Find(hasty.ReturnTag("web")) != nil { // on a busy host, its time may be up first
+			return nil
+		}
+		return contains(string(s.readAll(record)), "hasty")
+	})
 	clock.Set(-leap)
 	await("tick", count("tick")+2)
-	s.check(contains(fmt.Sprint(s.Returns(t, hasty.Job)["web"].Get("return")), "Timed out"), patient.ranOnce())
+	s.check(contains(fmt.Sprint(s.Returns(t, hasty)["web"].Get("return")), "Timed out"), patient.ranOnce())
 	if hourly, more := count("hourly"), count("tick")-ticks; hourly != 1 || more > int(time.Since(began).Seconds())+3 {
 		t.Errorf("the leaps set off %d hourly runs and %d ticks", hourly, more)
 	}

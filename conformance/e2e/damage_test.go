@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"bytes"
-	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -68,19 +67,21 @@ func TestADamagedStoreIsReportedAndLeftAsItIs(t *testing.T) {
 	const page, damaged = 4096, "restore it from a backup, or move it aside"
 	newer := bytes.Clone(clean)
 	binary.BigEndian.PutUint32(newer[60:], 2) // SQLite's user_version
+	// This page is in the middle of an early job, so the log has no later copy to mend it with.
+	early := bytes.Index(clean, bytes.Repeat([]byte("x"), page-4)) / page * page
 	for name, c := range map[string]struct {
 		file, log []byte
 		advice    string
 		deep      bool // only the master looks that far
 	}{
-		"garbage header":        {noisy(clean, 0, 100), nil, damaged, false},
-		"garbage header, a log": {noisy(file, 0, 100), log, damaged, false},
-		"truncated":             {clean[:len(clean)/2], nil, damaged, false},
-		"damaged page":          {noisy(clean, len(clean)-page, len(clean)), nil, damaged, true},
-		"damaged page, a log":   {noisy(file, len(file)-page, len(file)), log, damaged, true},
-		"log's header":          {file, noisy(log, 0, 32), "-wal file is bad", false},
-		"log's middle":          {file, noisy(log, len(log)/2, len(log)/2+100), "-wal file is bad", false},
-		"newer format":          {newer, nil, "run that version", false},
+		"garbage header":      {noisy(clean, 0, 100), nil, damaged, false},
+		"emptied, a log":      {nil, log, damaged, false},
+		"truncated":           {clean[:len(clean)/2], nil, damaged, false},
+		"damaged page":        {noisy(clean, early, early+page), nil, damaged, true},
+		"damaged page, a log": {noisy(file, early, early+page), log, damaged, true},
+		"log's header":        {file, noisy(log, 0, 32), "-wal file is bad", false},
+		"log's middle":        {file, noisy(log, len(log)/2, len(log)/2+100), "-wal file is bad", false},
+		"newer format":        {newer, nil, "run that version", false},
 	} {
 		t.Log(name)
 		files := map[string][]byte{path: c.file, path + "-wal": c.log}
@@ -129,7 +130,7 @@ func TestDamagedKeysAreReportedAndLeftAsTheyAre(t *testing.T) {
 	s.check(s.master.Start(), s.minion.Start(), s.master.WaitKey(ctx, "minions_denied", "web"))
 	s.check(s.master.WaitLog(ctx, "--include-denied"), s.minion.WaitLog(ctx, "turned this minion away"), holds(accepted, string(files[accepted])))
 	s.Output(s.master.Command(s.master.Impl(), "salt-key", "-y", "--include-denied", "-a", "web"))
-	s.check(s.minion.Wait(ctx, "the minion to connect", func(ctx context.Context) error { return s.master.WaitPing(ctx, s.minion) }))
+	s.start()
 }
 
 func TestADamagedJournalIsSetAsideAndNoJobRunsAgain(t *testing.T) {

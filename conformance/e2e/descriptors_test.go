@@ -40,7 +40,13 @@ func (s *site) starve(d *fleet.Daemon, poke func(context.Context)) {
 	if s.check(beforeErr, err); after-before > window/4 {
 		s.t.Errorf("%s spins: it used %v of processor time with nothing that it could do", d, after-before)
 	}
-	s.check(d.WaitLog(s.t.Context(), "too many open files"))
+	s.check(d.Wait(s.t.Context(), "a complaint", func(context.Context) error {
+		err := contains(d.LogTail(1000), "too many open files")
+		if err != nil {
+			try(stdio, window)
+		}
+		return err
+	}))
 	for limit := max(used.Descriptors-16, stdio); limit < used.Descriptors+16; limit++ {
 		try(limit, 70*time.Millisecond)
 	}

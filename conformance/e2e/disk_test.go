@@ -56,12 +56,12 @@ func TestReturnsCannotFillTheMastersDisk(t *testing.T) {
 	s, ctx := newSite(t, fleet.TCP, nil, nil), t.Context()
 	disk := s.diskOf(s.master.Daemon, filepath.Join(s.master.CacheDir, "brine"))
 	s.start()
-	const size, jobs = 500_000, 2 * diskSize / 500_000
+	const size, jobs = 500_000, diskSize / 500_000
 	for range jobs {
 		s.Publish(t, "web", "cmd.run", fmt.Sprintf("printf %%0%dd 0", size))
 	}
 	s.check(s.master.WaitLog(ctx, "the store's disk is full"))
-	s.Publish(t, "web", "test.ping")
+	s.check(contains(s.call("test.echo", "small"), "small"))
 	if free, err := disk.Free(); err != nil || free < diskSize/16 {
 		t.Errorf("%d bytes are left, %v", free, err)
 	}

@@ -16,6 +16,7 @@ import (
 func TestJobsCrossCutDelayedAndHalfOpenLinks(t *testing.T) {
 	t.Parallel()
 	eachTransport(t, func(t *testing.T, transport fleet.Transport) {
+		t.Parallel()
 		s := newSite(t, transport, nil, fleet.Config{"request_channel_timeout": 1.5, "recon_default": 50, "recon_max": 200})
 		publish, ret, err := s.minion.Via(s.master)
 		s.check(err)
@@ -56,8 +57,8 @@ func TestJobsCrossCutDelayedAndHalfOpenLinks(t *testing.T) {
 		}
 
 		deliver("delayed", 100, func() {
-			publish.Delay(200 * time.Millisecond)
-			ret.Delay(200 * time.Millisecond)
+			publish.Delay(300 * time.Millisecond)
+			ret.Delay(100 * time.Millisecond) // a handshake and a request must fit in the timeout
 		})
 		publish.Delay(0)
 		ret.Delay(0)
@@ -70,6 +71,16 @@ func TestJobsCrossCutDelayedAndHalfOpenLinks(t *testing.T) {
 		if n := ret.Accepted(); n < 8 {
 			t.Errorf("seven faults cost only %d connections", n)
 		}
+
+		// Replies that come only after the minion has given up cost it nothing but time.
+		s.awaitNone(s.journal("*.job"))
+		ret.Stall()
+		late := s.beginGated()
+		s.check(late.open())
+		late.untilHeld(t, s.minion)
+		ret.Resume()
+		s.Wait(t, late.ReturnTag("web"), "return", "late")
+		s.check(late.ranOnce())
 
 		// A job that is cut on its way out is missed, and no part of it runs.
 		runs := filepath.Join(s.Root, "missed")
