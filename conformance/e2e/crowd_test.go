@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -169,6 +170,21 @@ func TestStrangersThatAllFitHoldUpNobodyAndLeaveNothing(t *testing.T) {
 	const usual = 100
 	holding(s.master.Daemon, 0, usual)
 	holding(s.api.Daemon, 0, usual)
+}
+
+// Their begun requests would take all of request_buffer_size.
+func TestStrangersWhoTrickleLargeRequestsHoldUpNoMinion(t *testing.T) {
+	const sent = 20_000
+	s := newSite(t, fleet.TCP, fleet.Config{"io_progress_timeout": 3600, "max_request_size": 1 << 20, "request_buffer_size": 8 << 20},
+		fleet.Config{"source_address": "127.0.8.1", "grains": fleet.Config{"long": strings.Repeat("x", sent)}})
+	s.check(s.master.Start(), s.master.WaitReady(t.Context()))
+	c := &crowd{t: t}
+	defer c.leave()
+	c.join("tcp", fleet.Addr(s.master.RetPort), opening{"\x82\xa4head\x80\xa4body\xc5\xff\xff" + strings.Repeat("x", sent), true})
+	c.trickle()
+	s.start()
+	long := strings.Repeat("y", 5*sent)
+	s.check(contains(s.call("test.echo", long), long))
 }
 
 func TestIdleConnectionsToTheEventSocketsHoldUpNoEvent(t *testing.T) {

@@ -84,6 +84,12 @@ type ServerConfig struct {
 	MaxConnections int           // 65,536
 	DrainTimeout   time.Duration // for work in flight at shutdown; 10 s
 
+	// Known says whether a peer comes from where a minion does; if nil, all do. It must
+	// be quick. The requests of others get half of MaxHeldBytes' shared room, and get it
+	// last. At MaxConnections, a new subscriber on ZeroMQ, where none can prove who it
+	// is, takes the place of the oldest of them.
+	Known func(remote net.Addr) bool
+
 	// These apply to the request port only.
 	MaxRequestBytes int // with its framing; 64 MiB
 	MaxHeldBytes    int // by all requests above 4 KiB, at three times their size, until answered, and a quarter of what unread replies may hold; 256 MiB
@@ -99,6 +105,8 @@ type ServerConfig struct {
 	// negative. They save a few microseconds on each message.
 	crowd int
 }
+
+func (c *ServerConfig) knows(remote net.Addr) bool { return c.Known == nil || c.Known(remote) }
 
 func (c *ServerConfig) prepare() error {
 	c.setDefaults()

@@ -26,13 +26,9 @@ type PublishConfig struct {
 
 	// Identify checks the packed body of a TCP subscriber's opening message,
 	// and returns the id that it proves. A subscriber that fails is dropped, so
-	// that it signs in again rather than missing its jobs.
+	// that it signs in again rather than missing its jobs. At MaxConnections, a new
+	// connection takes the place of the oldest that has yet to prove one.
 	Identify func(body []byte) (id string, ok bool)
-	// Known says whether a ZeroMQ subscriber, which cannot prove who it is, comes from
-	// where a minion does. It must be quick. At MaxConnections, a new connection takes
-	// the place of the oldest that is neither known nor identified. Without Known, or on
-	// TCP without Identify, all that have finished their handshakes stay.
-	Known func(remote net.Addr) bool
 	// OnPresence is told when a subscriber has been identified, and when that
 	// connection ends. It runs on the connection's goroutine. One id may have
 	// several connections.

@@ -99,17 +99,21 @@ func (s *requestServer) open(ctx context.Context, guest *intake.Guest) (intake.S
 	c.src.Claim = s.budget.Claim()
 	session := intake.Session{End: func(err error) error { return c.end(ctx, err) }}
 	if s.cfg.Kind == TCP {
-		r := ipc.NewReader(c.src, ipc.Options{MaxBytes: c.cfg.MaxRequestBytes, Reserve: c.src.Reserve})
+		r := ipc.NewReader(c.src, ipc.Options{MaxBytes: c.cfg.MaxRequestBytes, Reserve: c.reserve})
 		c.src.Begun = r.Begun
 		session.Read = func() error { return c.readTCP(ctx, r) }
 		return session, nil
 	}
-	r := zmtp.NewReader(c.src, zmtp.Options{MaxBytes: c.cfg.MaxRequestBytes, Reserve: c.src.Reserve})
+	r := zmtp.NewReader(c.src, zmtp.Options{MaxBytes: c.cfg.MaxRequestBytes, Reserve: c.reserve})
 	if err := c.greetZMTP(ctx, r); err != nil {
 		return intake.Session{}, c.end(ctx, err)
 	}
 	session.Read = func() error { return c.readZMTP(ctx, r) }
 	return session, nil
+}
+
+func (c *requestConn) reserve(size int, large bool) error {
+	return c.guest.Reserve(size, large, func() bool { return c.cfg.knows(c.conn.RemoteAddr()) })
 }
 
 func (c *requestConn) end(ctx context.Context, reason error) error {

@@ -54,7 +54,7 @@ func (s *PublishServer) open(ctx context.Context, guest *intake.Guest) (intake.S
 		if greeting.Heartbeats() {
 			src.Ping = func() error { return s.send(p, zmtp.AppendPing(nil)) }
 		}
-		guest.VouchIf(func() bool { return s.cfg.Known == nil || s.cfg.Known(p.remote) })
+		guest.VouchIf(func() bool { return s.cfg.knows(p.remote) })
 		src.Begun, read = r.Begun, func() error { return s.readZMTP(p, r) }
 	} else {
 		r := ipc.NewReader(src, ipc.Options{MaxBytes: maxHelloBytes})

@@ -16,15 +16,22 @@ const freeBytes = 4 << 10
 // Half-read messages could fill a plain pool and wait for each other for ever.
 // So room for one message of the largest size is set aside, and lent whole to
 // one waiter at a time, which can then always finish. An eighth of the rest is
-// kept from large messages, so that they do not hold up small ones.
+// kept from large messages, so that they do not hold up small ones. Strangers
+// together get half of what others may, and are served after them.
 type Budget struct {
 	smallLimit, largeLimit int // of used, for a message of either size
 
-	mu           sync.Mutex
-	used         int       // apart from what is set aside
-	finisher     *Claim    // who has what is set aside
-	small, large list.List // of waiting *Claim, oldest first
+	mu               sync.Mutex
+	used             int    // apart from what is set aside
+	usedByStrangers  int    // of that
+	finisher         *Claim // who has what is set aside
+	known, strangers waiters
 }
+
+// waiters are lists of *Claim, oldest first.
+type waiters struct{ small, large list.List }
+
+func (w *waiters) any() bool { return w.small.Len()+w.large.Len() > 0 }
 
 // NewBudget returns a budget of total bytes for messages of at most largest,
 // which is no more than total.
@@ -38,6 +45,8 @@ type Claim struct {
 	budget *Budget
 	size   int       // granted; 0 if the budget does not know of it
 	since  time.Time // when size was granted
+	// stranger is set only while the claim is empty.
+	stranger bool
 
 	// Guarded by budget.mu.
 	counted int // in budget.used
@@ -55,9 +64,13 @@ func (c *Claim) Grow(ctx context.Context, size int, large bool) error {
 		return nil
 	}
 	b, granted := c.budget, make(chan struct{})
-	queue := &b.small
+	kind := &b.known
+	if c.stranger {
+		kind = &b.strangers
+	}
+	queue := &kind.small
 	if large {
-		queue = &b.large
+		queue = &kind.large
 	}
 	c.size = size
 	b.mu.Lock()
@@ -78,7 +91,7 @@ func (c *Claim) Grow(ctx context.Context, size int, large bool) error {
 		b.mu.Lock()
 		defer b.mu.Unlock()
 		queue.Remove(place)
-		return ctx.Err()
+		return context.Cause(ctx)
 	}
 }
 
@@ -90,8 +103,8 @@ func (c *Claim) Release() {
 	b := c.budget
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.used -= c.counted
-	c.size, c.counted = 0, 0
+	b.count(c, 0)
+	c.size = 0
 	if b.finisher == c {
 		b.finisher = nil
 	}
@@ -106,7 +119,7 @@ func (c *Claim) hogging(limit time.Duration) bool {
 	}
 	c.budget.mu.Lock()
 	defer c.budget.mu.Unlock()
-	return c.budget.small.Len()+c.budget.large.Len() > 0
+	return c.budget.known.any() || c.budget.strangers.any()
 }
 
 // Watch calls cut if c is still held after limit while others wait. It is for a
@@ -132,8 +145,12 @@ func (c *Claim) Watch(limit time.Duration, cut func()) (stop func()) {
 
 // grant serves every waiter that can be served. The caller holds mu.
 func (b *Budget) grant() {
-	for b.grantFirst(&b.small, b.smallLimit) || b.grantFirst(&b.large, b.largeLimit) {
+	for b.grantOne(&b.known) || b.grantOne(&b.strangers) {
 	}
+}
+
+func (b *Budget) grantOne(w *waiters) bool {
+	return b.grantFirst(&w.small, b.smallLimit) || b.grantFirst(&w.large, b.largeLimit)
 }
 
 func (b *Budget) grantFirst(queue *list.List, limit int) bool {
@@ -143,15 +160,22 @@ func (b *Budget) grantFirst(queue *list.List, limit int) bool {
 	}
 	c := first.Value.(*Claim)
 	counted := c.want
-	if b.used-c.counted+counted > limit {
+	if more := counted - c.counted; b.used+more > limit || c.stranger && b.usedByStrangers+more > limit/2 {
 		if b.finisher != nil {
 			return false
 		}
 		b.finisher, counted = c, 0
 	}
-	b.used += counted - c.counted
-	c.counted = counted
+	b.count(c, counted)
 	queue.Remove(first)
 	close(c.granted)
 	return true
+}
+
+// count sets how much of the shared room c holds. The caller holds mu.
+func (b *Budget) count(c *Claim, counted int) {
+	if b.used += counted - c.counted; c.stranger {
+		b.usedByStrangers += counted - c.counted
+	}
+	c.counted = counted
 }

@@ -59,6 +59,28 @@ func TestBudgetAtItsEdges(t *testing.T) {
 	})
 }
 
+func TestStrangersGetHalfOfABudgetAndGetItLast(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := NewBudget(16*mib, 8*mib)
+		stranger := func() *Claim { return &Claim{budget: b, stranger: true} }
+		first, finisher := stranger(), stranger()
+		if !grow(t, first, 7*mib/2, true)() || !grow(t, finisher, mib, true)() {
+			t.Fatal("strangers were held up within their half")
+		}
+		waiting := grow(t, stranger(), freeBytes+1, true)
+		if waiting() || !grow(t, b.Claim(), 7*mib/2, true)() {
+			t.Fatal("the other half was not kept for those who are known")
+		}
+		known := grow(t, b.Claim(), mib, true)
+		if finisher.Release(); !known() || waiting() {
+			t.Fatal("a stranger went first")
+		}
+		if first.Release(); !waiting() {
+			t.Fatal("released room did not reach a stranger")
+		}
+	})
+}
+
 func TestTricklingPeerIsDroppedOnlyWhileOthersWait(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ours, theirs := net.Pipe()

@@ -44,6 +44,8 @@ type Guest struct {
 	mu      sync.Mutex
 	parked  bool
 	stirred bool // by something that the present Read may not have seen
+	closed  bool
+	giveUp  context.CancelCauseFunc // ends a wait for room in a budget
 }
 
 // Parking says which connections give up their goroutines, and how soon they get one.
@@ -106,7 +108,32 @@ func (g *Guest) Source(ctx context.Context, conn net.Conn, stall time.Duration) 
 // Close closes the connection, which ends the session. Any goroutine may call it.
 func (g *Guest) Close() {
 	g.Conn.Close()
+	g.mu.Lock()
+	if g.closed = true; g.giveUp != nil {
+		g.giveUp(net.ErrClosed)
+	}
+	g.mu.Unlock()
 	g.wake()
+}
+
+// Reserve is [Source.Reserve], but Close ends its wait, and a message counts as a
+// stranger's if known says no when it first needs room.
+func (g *Guest) Reserve(size int, large bool, known func() bool) error {
+	claim := g.src.Claim
+	if size <= max(claim.size, freeBytes) {
+		return nil
+	}
+	if claim.size == 0 {
+		claim.stranger = !known()
+	}
+	ctx, giveUp := context.WithCancelCause(g.src.ctx)
+	defer giveUp(nil)
+	g.mu.Lock()
+	if g.giveUp = giveUp; g.closed {
+		giveUp(net.ErrClosed)
+	}
+	g.mu.Unlock()
+	return claim.Grow(ctx, size, large)
 }
 
 func (g *Guest) run() {

@@ -53,7 +53,7 @@ func (m *master) startKeys(context.Context) error {
 	// Sign-ins are bound by RSA, so a storm of them gets no more workers than cores.
 	signIns := m.newPool("sign-in", runtime.GOMAXPROCS(0))
 	m.channel, err = channel.NewServer(channel.ServerConfig{
-		Key: key, Registry: gate, Log: m.log, Clear: m.clear, Sealed: m.sealed, SignInPool: signIns,
+		Key: key, Registry: hostNoter{gate, m.knownHosts}, Log: m.log, Clear: m.clear, Sealed: m.sealed, SignInPool: signIns,
 		SessionRoot: sessionRoot, SessionLife: c.PublishSession, MinVersion: c.MinimumAuthVersion, RequestTTL: c.RequestServerTTL,
 		PublishPort: m.publishListener.Addr().(*net.TCPAddr).Port, Endorse: endorse,
 		SignPublishes: c.SignPubMessages, PublishSigning: crypt.Signing(c.PublishSigningAlgorithm),
