@@ -36,7 +36,7 @@ func NewBackground(limit int) *Background {
 // Start starts a command with its standard streams on the null device, and
 // returns its process id. Its Timeout holds until Close.
 func (b *Background) Start(c Cmd) (int, error) {
-	if len(c.Stdin) > 0 || c.Stdout != nil {
+	if len(c.Stdin) > 0 || c.Stdout != nil || c.Stderr != nil {
 		return 0, errors.New("a background command takes no input and gives no output")
 	}
 	pid, err := b.start(&c)

@@ -58,6 +58,8 @@ type Cmd struct {
 	// place of Result.Stdout. A failed write kills the command. Run waits for a
 	// write that blocks.
 	Stdout io.Writer
+	// Stderr is the same for standard error, unless that is merged.
+	Stderr io.Writer
 	// MergeStderr sends standard error to standard output, keeping their order.
 	MergeStderr bool
 	// MaxOutput caps the bytes captured from both streams together; the rest is
@@ -70,6 +72,9 @@ type Cmd struct {
 
 	// OnStart, unless nil, is called with the process id once the command runs.
 	OnStart func(pid int)
+	// Sweep, unless nil, is called when the command has exited by itself. If it
+	// returns true, what the command left in its session is killed, as at a timeout.
+	Sweep func() bool
 }
 
 // Credential is a user, a group and all supplementary groups. Only root may

@@ -65,7 +65,10 @@ func supervise(ctx context.Context, cmd *exec.Cmd, c *Cmd, failed <-chan error) 
 	defer func() {
 		select {
 		case <-exited:
-			err = nil
+			if err = nil; c.Sweep != nil && c.Sweep() {
+				settle := killTree(cmd.Process.Pid)
+				defer settle()
+			}
 		default:
 			settle := killTree(cmd.Process.Pid)
 			defer settle()

@@ -77,15 +77,11 @@ func connect(cmd *exec.Cmd, c *Cmd) (*streams, error) {
 		s.ours, s.theirs = append(s.ours, w), append(s.theirs, r)
 		cmd.Stdin, s.input = r, w
 	}
-	dst := c.Stdout
-	if dst == nil {
-		dst = &s.stdout
-	}
 	var err error
-	cmd.Stdout, err = s.pipeTo(dst)
+	cmd.Stdout, err = s.pipeTo(c.Stdout, &s.stdout)
 	cmd.Stderr = cmd.Stdout
 	if err == nil && !c.MergeStderr {
-		cmd.Stderr, err = s.pipeTo(&s.stderr)
+		cmd.Stderr, err = s.pipeTo(c.Stderr, &s.stderr)
 	}
 	return s, err
 }
@@ -100,7 +96,11 @@ func (s *streams) pipe() (r, w *os.File, err error) {
 	return r, w, err
 }
 
-func (s *streams) pipeTo(dst io.Writer) (*os.File, error) {
+// pipeTo returns a pipe that leads to dst or, if that is nil, to kept.
+func (s *streams) pipeTo(dst io.Writer, kept *capture) (*os.File, error) {
+	if dst == nil {
+		dst = kept
+	}
 	r, w, err := s.pipe()
 	if err != nil {
 		return nil, err

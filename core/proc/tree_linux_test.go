@@ -108,6 +108,19 @@ func TestTimeoutKillsAndKeepsTheOutput(t *testing.T) {
 	wantNoChildren(t)
 }
 
+func TestSweepKillsWhatACommandLeft(t *testing.T) {
+	adopt(t)
+	var said []byte
+	r := run(t, Cmd{
+		Args: sh("sleep 60 & (timeout 60 sleep 60 &); echo gone >&2; exit 3"), Sweep: func() bool { return true },
+		Stderr: writerFunc(func(p []byte) error { said = append(said, p...); return nil }),
+	})
+	if r.ExitCode != 3 || string(said) != "gone\n" || len(r.Stderr) > 0 {
+		t.Errorf("exit %d, passed on %q, captured %q", r.ExitCode, said, r.Stderr)
+	}
+	wantNoChildren(t)
+}
+
 func TestTimeoutSparesOtherCommands(t *testing.T) {
 	adopt(t)
 	b := NewBackground(1)

@@ -1,29 +1,12 @@
 #!/bin/sh
 # Usage: VERSION=... trial-inside.sh FOLDER deb|formats...
 #
-# The part of trial.sh that runs in its throwaway root. It installs packages and
-# writes /etc/salt, so never run it on a host.
+# The part of trial.sh that tries the packages in a throwaway root without an init.
 set -eu
 dist=$1
 shift
-cd /
-[ "$(cat /proc/1/comm)" = sh ] && [ "$(grep -c ' / / .* - .* \(clean\|throwaway\) ' /proc/self/mountinfo)" -gt 0 ] ||
-	{ echo "$0: this is not a throwaway root; use trial.sh" >&2; exit 2; }
+. "${0%/*}/trial-lib.sh"
 
-fail() {
-	echo "FAILED: $*" >&2
-	tail -n 20 /var/log/salt/* >&2 || true
-	exit 1
-}
-same() { [ "$2" = "$3" ] || fail "$1: got '$2', want '$3'"; }
-await() { # await WHAT COMMAND...
-	what=$1 tries=600
-	shift
-	until "$@" >/tmp/await 2>&1; do
-		[ $((tries -= 1)) -gt 0 ] || fail "$what: $(cat /tmp/await)"
-		sleep 0.2
-	done
-}
 installed() { # installed PREFIX
 	same version "$("$1/lib/brine/bin/salt-call" --version | sed 's/.*(Brine \(.*\))/\1/')" "$VERSION"
 	for role in master minion api; do
@@ -40,7 +23,7 @@ deb() {
 	for file in $python_files; do mkdir -p "${file%/*}" && echo '# python' >"$file"; done
 	apt-get -qq -o Dpkg::Use-Pty=0 --no-install-recommends install "$dist"/brine_*.deb >/tmp/apt 2>&1 || fail "apt: $(cat /tmp/apt)"
 	installed /usr
-	files=$(dpkg-deb --fsys-tarfile "$dist"/brine_*.deb | tar -t | sed -n 's|^\./usr/\(.*[^/]\)$|\1|p; /^\.\/usr\//!{/[^/]$/p}' | sort)
+	files=$(dpkg-deb --fsys-tarfile "$dist"/brine_*.deb | tar -t | sed 's|^\./usr/||; /\/$/d; /^$/d' | sort)
 	same "paths that are not Brine's own" "$(echo "$files" | grep -v brine)" ""
 	same "Python's files" "$(cat $python_files | uniq)" '# python'
 	[ ! -e /etc/salt ] || fail "the package made /etc/salt"
@@ -89,7 +72,7 @@ formats() {
 	rpm --quiet -i --nodeps "$rpm" 2>/tmp/rpm || fail "rpm: $(cat /tmp/rpm)"
 	installed /usr
 	same "the .rpm's files" "$(cd /usr && ls -d $want)" "$want"
-	rpm -e brine
+	rpm -e brine 2>/tmp/rpm || fail "rpm: $(cat /tmp/rpm)"
 	same "files left" "$(cd /usr && ls -d $want 2>/dev/null)" ""
 
 	echo "--- tar"

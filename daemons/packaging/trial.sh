@@ -23,7 +23,7 @@ clean)
 	debootstrap --variant=minbase "${SUITE:-$(. /etc/os-release && echo "$VERSION_CODENAME")}" $root ${MIRROR:-} >$root/.log 2>&1 ||
 		{ cat $root/.log >&2; exit 1; }
 	mkdir $root/dist
-	cp "$dist"/brine_*.deb "$here/trial-inside.sh" $root/dist
+	cp "$dist"/brine_*.deb "$here/trial-inside.sh" "$here/trial-lib.sh" $root/dist
 	cp /etc/hosts $root/etc/hosts
 	mount -t proc clean $root/proc
 	# What is fetched here, apt installs below without a network.

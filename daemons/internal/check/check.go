@@ -3,7 +3,7 @@
 // It only reads. Templates are outlined and not rendered, Python is read as text,
 // and nothing is fetched. The one process that it starts is the Python
 // interpreter, to ask where Python Salt is. What cannot be told in that way is
-// reported as undecided.
+// reported as undecided, and what was out of reach as unread.
 package check
 
 import (
@@ -52,6 +52,8 @@ type checker struct {
 	// custom holds the site's own functions, with what each needs.
 	custom     map[*codeKind]map[string]Support
 	ownModules map[string]bool // which its code may import
+
+	stateTrees, pillarTrees []*tree
 
 	queue  []job
 	queued map[job]bool
@@ -208,6 +210,7 @@ func (c *checker) site(ctx context.Context, s *site) error {
 	if err != nil {
 		return fmt.Errorf("%w: pillar_roots: %w", ErrInput, err)
 	}
+	c.stateTrees, c.pillarTrees = states, pillars
 	c.customCode(s, states)
 	if s.master != nil {
 		c.about(Master).masterSettings(s.master)
@@ -223,11 +226,17 @@ func (c *checker) site(ctx context.Context, s *site) error {
 	case s.server == Minion:
 		server.remotes(s.source, s.files)
 	case s.minion != nil && s.master == nil && c.FileRoots == nil:
-		c.about(Minion).add(Undecided, "trees", "", "they are the master's; check them there, or give them with --file-root", Place{File: s.minion.ConfFile})
+		c.about(Minion).add(Unread, "trees", "", "they are the master's; check them there, or give them with --file-root", Place{File: s.minion.ConfFile})
 	case s.minion != nil && s.minion.FileClient == "local" && c.FileRoots == nil:
-		c.about(Minion).add(Undecided, "trees", "", "the master's were read, and not the minion's own; give those with --file-root", origin(&s.minion.Common, "file_client"))
+		c.about(Minion).add(Unread, "trees", "", "the master's were read, and not the minion's own; give those with --file-root", origin(&s.minion.Common, "file_client"))
+	}
+	if c.ConfigDir == "" && s.master == nil && s.minion == nil {
+		c.about(Minion).add(Note, "settings", "", "none were read; give their folder with -c", Place{})
 	}
 	c.queueTrees(s, states, pillars)
+	if s.source.ConfigDir == "" && len(c.queue) == 0 {
+		c.about(Minion).add(Unread, "trees", "", "the folders hold no SLS file", Place{})
+	}
 	return nil
 }
 

@@ -124,7 +124,7 @@ func (c *checker) customCode(s *site, trees []*tree) {
 		}
 		source, err := c.readFile(f.path)
 		if err != nil {
-			c.about(f.role).add(Undecided, "file", "", "was not read: "+cause(err), Place{File: f.path})
+			c.about(f.role).add(Unread, "file", "", cause(err), Place{File: f.path})
 			continue
 		}
 		modules = append(modules, module{f, codeKinds[i], source})

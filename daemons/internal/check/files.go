@@ -28,6 +28,9 @@ var pythonMethods = strings.Fields(`add as_integer_ratio astimezone bit_count ca
 	format_map from_bytes fromhex hex intersection_update isascii isdecimal isdisjoint isidentifier isocalendar isoformat isoweekday isprintable maketrans
 	move_to_end symmetric_difference symmetric_difference_update swapcase time timestamp timetuple to_bytes toordinal total_seconds translate utcoffset weekday`)
 
+// elsewhere is said of a file that the site refers to and the check did not find.
+const elsewhere = "is not in the folders that were read"
+
 // purpose is what a file is read as.
 type purpose int
 
@@ -84,12 +87,12 @@ func (r *reader) read(ctx context.Context, declared ledger) {
 	at := Place{File: r.path}
 	source, err := r.readFile(r.path)
 	if err != nil {
-		r.add(Undecided, "file", "", "was not read: "+cause(err), at)
+		r.add(Unread, "file", "", cause(err), at)
 		return
 	}
 	if !utf8.ValidString(source) {
-		if r.purpose < asTemplate {
-			r.add(Unsupported, "syntax", "", "the file is not UTF-8", at)
+		if r.purpose < asTemplate || r.purpose == asTemplate && !strings.Contains(source, "\x00") {
+			r.add(Unsupported, "syntax", "", "the file is not UTF-8; save it as that", Place{r.path, firstBadLine(source)})
 		}
 		return
 	}
@@ -105,24 +108,57 @@ func (r *reader) read(ctx context.Context, declared ledger) {
 		}
 		survey.Verbatim = !slices.Contains(stages, "jinja")
 		survey.SLS = strings.ReplaceAll(strings.TrimSuffix(strings.TrimSuffix(r.name, ".sls"), "/init"), "/", ".")
+		r.dataSyntax(ctx, survey, stages)
 	}
 	lines, uses := r.outline(ctx, survey)
 	switch r.purpose {
 	case asStates:
-		all, unread := declarations(nodesOf(lines))
+		ids := nodesOf(lines)
+		all, unread := declarations(ids)
 		if runsOnMaster(all) {
 			r.role = Master
 		}
-		(&reader{r.checker, r.role, declared, r.job}).states(all, unread)
-	case asTop, asPillarTop:
-		r.top(nodesOf(lines))
+		apart := &reader{r.checker, r.role, declared, r.job}
+		apart.states(all, unread)
+		apart.includes(ids, r.stateTrees)
+	case asTop:
+		r.top(nodesOf(lines), r.stateTrees)
+	case asPillarTop:
+		r.top(nodesOf(lines), r.pillarTrees)
 	case asPillar:
-		for _, n := range nodesOf(lines) {
+		keys := nodesOf(lines)
+		for _, n := range keys {
 			r.as(Minion).periodic(n)
 		}
+		r.includes(keys, r.pillarTrees)
 	}
 	for _, u := range uses {
 		r.use(u)
+	}
+}
+
+func firstBadLine(source string) (n int) {
+	for line := range strings.Lines(source) {
+		if n++; !utf8.ValidString(line) {
+			break
+		}
+	}
+	return n
+}
+
+// dataSyntax reports bad YAML or JSON in a file whose text does not depend on a render.
+func (r *reader) dataSyntax(ctx context.Context, survey render.Survey, stages []string) {
+	if stages[0] == "jinja" {
+		stages = stages[1:]
+	}
+	if len(stages) == 0 || stages[0] != "yaml" && stages[0] != "json" {
+		return
+	}
+	err := r.outliner.DataFault(ctx, survey, stages[0])
+	if fault, ok := errors.AsType[*render.DataError](err); ok {
+		r.add(Unsupported, "syntax", "", fault.Message, Place{r.path, fault.Line})
+	} else if err != nil {
+		r.add(Unsupported, "file", "", err.Error(), Place{File: r.path})
 	}
 }
 
@@ -156,7 +192,7 @@ func (r *reader) unreadable(err error, at Place) {
 	case isFault:
 		r.add(Unsupported, "syntax", "", fault.Message, Place{fault.File, fault.Line})
 	default:
-		r.add(Undecided, "template", "", "was not read in full: "+cause(err), at)
+		r.add(Unread, "template", "", cause(err), at)
 	}
 }
 
@@ -200,7 +236,7 @@ func (r *reader) imported(u jinja.Use, at Place) {
 		r.guess(u.Name, at)
 	case errors.Is(u.Err, fs.ErrNotExist):
 		if !u.Optional {
-			r.add(Undecided, "template", u.Name, "is not in the folders that were read", at)
+			r.add(Unread, "template", u.Name, elsewhere, at)
 		}
 	case u.Err != nil:
 		r.unreadable(u.Err, at)
@@ -212,7 +248,7 @@ func (r *reader) imported(u jinja.Use, at Place) {
 // guess reads the files that a computed name may stand for: if nothing is known
 // of it, those in the same top folder as the file in hand.
 func (r *reader) guess(pattern string, at Place) {
-	r.add(Undecided, "template", "", "its name is computed, so the files that it may be were read", at)
+	r.add(Undecided, "template", "", "the name is computed, so each file that could match was read", at)
 	pattern = strings.TrimLeft(pattern, "./")
 	if folder, _, nested := strings.Cut(r.name, "/"); nested && strings.Trim(pattern, jinja.Unknown+"/") == "" {
 		pattern = folder
@@ -265,6 +301,6 @@ func (r *reader) sources(urls []string, at Place) {
 		}
 	}
 	if !found && len(urls) > 0 {
-		r.add(Undecided, "template", urls[0], "is not in the folders that were read", at)
+		r.add(Unread, "template", urls[0], elsewhere, at)
 	}
 }

@@ -92,11 +92,11 @@ func (r *reader) function(kind *codeKind, name string, at Place) bool {
 	case slices.ContainsFunc(foreignModules, func(glob string) bool { return pyre.Glob(glob, mod) }):
 		r.add(Note, kind.label, name, "is for another system than Linux, whose minions must stay Python's", at)
 	case kind.folder == "" || !pyhost.FallsBack(kind.folder, mod):
-		r.add(Unsupported, kind.label, name, "", at)
+		r.add(Unsupported, kind.label, name, "is not in Brine, and is of a kind that cannot run through Python Salt", at)
 	case py.saltDir == "":
 		r.add(Unsupported, kind.label, name, "is not in Brine, and Python Salt is not installed", at)
 	case !py.saltHas(kind, name+kind.entry):
-		r.add(Unsupported, kind.label, name, "is in neither Brine nor this Python Salt", at)
+		r.add(Unsupported, kind.label, name, "is not in Brine, this Python Salt, its extensions or the code that was read", at)
 	case !py.fallback:
 		r.add(Unsupported, kind.label, name, "is not in Brine, and python_salt_fallback is off", at)
 	default:
@@ -189,6 +189,7 @@ func (r *reader) renderers(source string) (stages []string, readable bool) {
 	}
 	readable = true
 	for _, stage := range stages {
+		stage, _, _ = strings.Cut(stage, " ") // without its options
 		if stage == "py" {
 			r.needs(r.pythonSource(r.path, source), rendererKind.label, stage, "", at)
 		} else if r.function(rendererKind, stage, at) {

@@ -28,13 +28,14 @@ const (
 	Unsupported Support = "unsupported"
 	PythonSalt  Support = "python-salt" // runs through an installed Python Salt
 	Python      Support = "python3"     // runs through plain Python
+	Unread      Support = "unread"      // the site has it, and the check did not see it
 	Undecided   Support = "undecided"   // only a run can tell
 	Note        Support = "note"
 	Native      Support = "native"
 )
 
 // supports lists them in the order of a report, the gravest first.
-var supports = []Support{Unsupported, PythonSalt, Python, Undecided, Note, Native}
+var supports = []Support{Unsupported, PythonSalt, Python, Unread, Undecided, Note, Native}
 
 // Place is where something is written. Line is 0 for a whole file.
 type Place struct {
@@ -56,6 +57,10 @@ type Finding struct {
 type Report struct {
 	// Verdict is the most that the site needs: native, python3, python-salt or unsupported.
 	Verdict Support `json:"verdict"`
+	// Needs is the verdict for each role that was checked.
+	Needs map[Role]Support `json:"needs"`
+	// Complete says that no finding is unread. Otherwise the verdicts hold only for what was read.
+	Complete bool `json:"complete"`
 	// Python and PythonSalt are what was found on this host, or empty.
 	Python     string `json:"python"`
 	PythonSalt string `json:"python_salt"`
@@ -96,10 +101,10 @@ func (l ledger) merge(other ledger) {
 }
 
 func (l ledger) report(checked []Role) *Report {
-	r := &Report{Verdict: Native, Summary: map[Role]map[Support]int{}, Findings: []Finding{}}
+	r := &Report{Verdict: Native, Needs: map[Role]Support{}, Complete: true, Summary: map[Role]map[Support]int{}, Findings: []Finding{}}
 	count := func(role Role) map[Support]int {
 		if r.Summary[role] == nil {
-			r.Summary[role] = map[Support]int{}
+			r.Summary[role], r.Needs[role] = map[Support]int{}, Native
 			for _, s := range supports {
 				r.Summary[role][s] = 0
 			}
@@ -117,8 +122,12 @@ func (l ledger) report(checked []Role) *Report {
 		slices.SortFunc(f.Places, func(a, b Place) int { return cmp.Or(cmp.Compare(a.File, b.File), a.Line-b.Line) })
 		r.Findings = append(r.Findings, f)
 		count(s.role)[s.support]++
-		if s.support != Undecided && s.support != Note {
-			r.Verdict = graver(r.Verdict, s.support)
+		switch s.support {
+		case Unread:
+			r.Complete = false
+		case Undecided, Note:
+		default:
+			r.Verdict, r.Needs[s.role] = graver(r.Verdict, s.support), graver(r.Needs[s.role], s.support)
 		}
 	}
 	slices.SortFunc(r.Findings, func(a, b Finding) int {

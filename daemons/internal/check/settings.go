@@ -81,6 +81,9 @@ func (r *reader) masterSettings(cfg *config.Master) {
 	for _, name := range cfg.EventReturn {
 		r.returner(name, origin(&cfg.Common, "event_return"))
 	}
+	for name := range cfg.Nodegroups.All() {
+		r.target(value.Str(name), "nodegroup", cfg.Nodegroups, origin(&cfg.Common, "nodegroups"))
+	}
 	at := origin(&cfg.Common, "schedule")
 	entries, errs := schedule.Parse(cfg.Schedule)
 	for _, err := range errs {
@@ -90,7 +93,7 @@ func (r *reader) masterSettings(cfg *config.Master) {
 		r.function(runnerKind, e.Function, at)
 	}
 	if cfg.IPCFraming == "bare" && r.ran3006(cfg) {
-		r.add(Note, "setting", "ipc_framing", "this site runs Salt 3006: set it to prefixed if Python's clients are to read Brine's event bus", Place{File: cfg.ConfFile})
+		r.add(Note, "setting", "ipc_framing", "Salt 3006 is installed here, or has left its cache; set this to prefixed if its clients are to read Brine's event bus", Place{File: cfg.ConfFile})
 	}
 }
 
@@ -141,7 +144,7 @@ func (r *reader) unfetched(kind, flag string, remotes *node) {
 				words[i] = scheme + "://" + word[max(strings.LastIndex(word, "@")+1, len(scheme)+3):]
 			}
 		}
-		r.add(Undecided, kind, strings.Join(words, " "), "was not read; check it out and give it with "+flag, remote.at)
+		r.add(Unread, kind, strings.Join(words, " "), "is not fetched; check it out and give it with "+flag, remote.at)
 	}
 }
 
@@ -150,12 +153,13 @@ func (r *reader) reactor(cfg *config.Master, trees []*tree) {
 	rules, at := cfg.Reactor, origin(&cfg.Common, "reactor")
 	if file, ok := rules.(string); ok && file != "" {
 		text, err := r.readFile(file)
-		if err == nil {
-			rules, err = yaml.Load([]byte(text))
-		}
 		if err != nil {
-			r.add(Undecided, "file", file, "was not read: "+cause(err), at)
+			r.add(Unread, "file", file, cause(err), at)
 			return
+		}
+		rules, err = yaml.Load([]byte(text))
+		if fault, ok := errors.AsType[*yaml.Error](err); ok {
+			r.add(Unsupported, "syntax", "", fault.Cause, Place{file, fault.Line})
 		}
 		at = Place{File: file}
 	}
@@ -180,7 +184,7 @@ func (r *reader) reactor(cfg *config.Master, trees []*tree) {
 				}
 			}
 			if jobs == nil {
-				r.add(Undecided, "reactor file", ref, "is not in the folders that were read", at)
+				r.add(Unread, "reactor file", ref, elsewhere, at)
 			}
 			for _, j := range jobs {
 				r.reactorFiles[j.path] = true

@@ -8,7 +8,6 @@ import (
 	"github.com/brine/brine/daemons/internal/jinja"
 	"github.com/brine/brine/daemons/internal/module"
 	"github.com/brine/brine/daemons/internal/state"
-	"github.com/brine/brine/daemons/internal/target"
 	"github.com/brine/brine/framing/value"
 )
 
@@ -260,22 +259,5 @@ func (r *reader) reaction(d declaration) {
 	}
 	for _, n := range d.body.called("names") {
 		r.add(Unsupported, "reaction", "names", "use a Jinja loop", n.at)
-	}
-}
-
-// top reads a top file, whose targets are under its environments.
-func (r *reader) top(envs []*node) {
-	for _, env := range envs {
-		for _, tgt := range env.children {
-			kinds := []string{"compound"}
-			for _, n := range tgt.called("match") {
-				kinds = n.scalars()
-			}
-			for _, kind := range kinds {
-				if _, err := target.Compile(tgt.key, kind, "", nil); err != nil && !computed(kind) && strings.Contains(err.Error(), "not supported") {
-					r.add(Unsupported, "target", tgt.key, err.Error(), tgt.at)
-				}
-			}
-		}
 	}
 }

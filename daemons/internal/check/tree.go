@@ -54,7 +54,7 @@ func (r *reader) trees(ctx context.Context, roots *value.Map, rules fileserver.R
 			if f, err := server.Find(ctx, env, name); err == nil {
 				t.paths[name] = f.Path
 			} else if !errors.Is(err, fs.ErrNotExist) {
-				r.add(Undecided, "file", name, err.Error(), at)
+				r.add(Unread, "file", name, err.Error(), at)
 			}
 		}
 		t.names = slices.Sorted(maps.Keys(t.paths))
@@ -99,9 +99,12 @@ func (r *reader) noteUnlisted(root string, at Place) {
 		switch {
 		case name != "." && entry.IsDir() && r.excluded(filepath.ToSlash(name)):
 			return fs.SkipDir
-		// Salt's default roots need not exist, and those for spm seldom do.
-		case err != nil && (at.File != "" || !errors.Is(err, fs.ErrNotExist) || !strings.HasPrefix(root, "/srv/spm/")):
-			r.add(Undecided, "folder", filepath.Clean(file), "was not read: "+cause(err), at)
+		case at.File == "" && name == "." && errors.Is(err, fs.ErrNotExist): // Salt's default roots need not exist
+			if !strings.HasPrefix(filepath.Base(filepath.Dir(root)), "spm") {
+				r.add(Note, "folder", root, "is a default root, and does not exist", at)
+			}
+		case err != nil:
+			r.add(Unread, "folder", filepath.Clean(file), cause(err), at)
 		}
 		return nil
 	})

@@ -53,8 +53,8 @@ func (c *caller) rehearse(ctx context.Context, low *value.Map) *outcome {
 }
 
 // perform runs a state, and then mod_watch if the verdict calls for it.
-func (c *caller) perform(ctx context.Context, low *value.Map, v verdict, changed []string) *outcome {
-	call := &state.Call{Env: c.env, States: c.states, Low: low, Chunks: c.chunks, Changed: changed}
+func (c *caller) perform(ctx context.Context, low *value.Map, v verdict, changed []string, running *value.Map) *outcome {
+	call := &state.Call{Env: c.env, States: c.states, Low: low, Chunks: c.chunks, Changed: changed, Running: running}
 	if c.Test || low.Bool("test") && !c.declares(ctx, low, "test") {
 		call.Env, call.Test = c.testEnv, true
 	}

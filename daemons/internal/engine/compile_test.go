@@ -30,6 +30,7 @@ func TestFaultsAreReportedByName(t *testing.T) {
 		"a: {test: [nop, require: a]}":              "The require statement in state 'a'",
 		"a: {test: [nop, names: a]}":                "The 'names' argument in state 'a'",
 		"a: {test: [nop, name b]}":                  "has whitespace",
+		"a:\n  test.nop:\n  - name:\u00a0b":         "holds a no-break space",
 		"a: {test: [nop, other]}":                   "one of the following: nop, other",
 		"a: {test: [{}]}":                           "No function declared",
 		"a: {test: }":                               "trailing colon",

@@ -151,9 +151,9 @@ func (r *run) start(ctx context.Context, s *step) {
 		s.outcome = r.rehearse(ctx, s.low)
 		r.release(s)
 	case s.low.Bool("parallel"):
-		r.fork(ctx, s, func() *outcome { return r.perform(ctx, s.low, v, changes) })
+		r.fork(ctx, s, func() *outcome { return r.perform(ctx, s.low, v, changes, nil) })
 	default:
-		r.finish(ctx, s, r.perform(ctx, s.low, v, changes))
+		r.finish(ctx, s, r.perform(ctx, s.low, v, changes, r.results))
 	}
 }
 

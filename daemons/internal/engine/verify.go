@@ -63,6 +63,8 @@ func (v *verifier) declaration(module string, declared any) {
 		if strings.Contains(strings.TrimSpace(fun), " ") {
 			v.fail(`The function "%s" in state "%s" in SLS "%s" has whitespace, a function with whitespace is not supported, `+
 				`perhaps this is an argument that is missing a ":"`, fun, v.id, v.sls)
+		} else if strings.Contains(fun, "\u00a0") {
+			v.fail("%s in state '%s' in SLS '%s' is read as a function, as it holds a no-break space, U+00A0", value.Repr(fun), v.id, v.sls)
 		}
 	}
 	if len(funs) == 0 {

@@ -131,7 +131,7 @@ func newSnapshot(cfg Config, root hostFS) *snapshot {
 		"fqdn", "host", "domain", "fqdn_ip4", "fqdn_ip6")
 	group(func(ctx context.Context) *value.Map { return reverseNames(ctx, cfg, core()) }, "fqdns")
 	group(systemdVersion, "systemd")
-	group(func(ctx context.Context) *value.Map { return pythonVersion(ctx, root) }, "pythonexecutable", "pythonversion")
+	group(func(context.Context) *value.Map { return pythonVersion(root) }, "pythonexecutable", "pythonversion")
 	s.all = sync.OnceValue(func() *value.Map { return assemble(cfg.Opts, layers(), everything()...) })
 	return s
 }

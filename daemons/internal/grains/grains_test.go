@@ -225,12 +225,17 @@ func TestOsarchFollowsTheProgramsAndNotTheKernel(t *testing.T) {
 }
 
 func TestPythonGrainsAreTheSystemsOrAbsent(t *testing.T) {
-	h := tree(t, "usr/bin/python3", "#!/bin/sh\necho Python 3.12.4\n")
-	check(t, os.Chmod(h.path("usr/bin/python3"), 0o755))
-	if got := value.Repr(pythonVersion(t.Context(), h).Get("pythonversion")); got != "[3, 12, 4, 'final', 0]" {
-		t.Errorf("pythonversion is %s", got)
+	across := strings.Repeat("\x00", 32<<10-18) + "3.12.x 3.2.0\x003.12.14\x00" // two pieces of the file
+	for _, h := range []hostFS{
+		tree(t, "usr/bin/python3.12", across),
+		tree(t, "usr/bin/python3.12", "libpython3.12.so.1.0\x00", "usr/lib64/libpython3.12.so.1.0", across),
+	} {
+		check(t, os.Symlink("python3.12", h.path("usr/bin/python3")))
+		if got := value.Repr(pythonVersion(h).Get("pythonversion")); got != "[3, 12, 14, 'final', 0]" {
+			t.Errorf("pythonversion is %s", got)
+		}
 	}
-	if got := pythonVersion(t.Context(), tree(t)); got != nil {
+	if got := pythonVersion(tree(t)); got != nil {
 		t.Errorf("a host without Python has %v", got)
 	}
 }

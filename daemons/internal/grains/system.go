@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/binary"
-	"fmt"
 	"os"
 	"os/exec"
 	"os/user"
@@ -159,16 +158,4 @@ func systemdVersion(ctx context.Context) *value.Map {
 		info = value.NewMap("version", first[1], "features", lines[1])
 	}
 	return value.NewMap("systemd", info)
-}
-
-// pythonVersion describes the system's Python, if it has one. In Salt these
-// grains describe the minion's own, and formulas choose packages by them.
-func pythonVersion(ctx context.Context, h hostFS) *value.Map {
-	const python = "/usr/bin/python3"
-	res, err := proc.Run(ctx, proc.Cmd{Args: []string{h.path(python), "-V"}, MaxOutput: 1 << 10})
-	var major, minor, micro int
-	if n, _ := fmt.Sscanf(string(res.Stdout), "Python %d.%d.%d", &major, &minor, &micro); err != nil || n < 3 {
-		return nil
-	}
-	return value.NewMap("pythonexecutable", python, "pythonversion", value.NewList(major, minor, micro, "final", 0))
 }

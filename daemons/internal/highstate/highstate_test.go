@@ -3,7 +3,6 @@ package highstate
 import (
 	"context"
 	"fmt"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
@@ -189,15 +188,6 @@ func TestModuleListsConfineStates(t *testing.T) {
 			r.want("state.single probe.ok a", 0, "'result': True")
 		}
 		r.wantApplied(applied)
-	}
-}
-
-func TestCustomGrainsAreWarnedOf(t *testing.T) {
-	r := newRig(t, "", "", map[string]string{"base/top.sls": "base: {'*': [a]}", "base/a.sls": "a: probe.ok", "base/_grains/site.py": ""})
-	var log strings.Builder
-	r.env.Log = slog.New(slog.NewTextHandler(&log, nil))
-	if r.want("state.apply", 0, "'result': True"); !strings.Contains(log.String(), "_grains/site.py") {
-		t.Errorf("the log has only %q", &log)
 	}
 }
 

@@ -78,6 +78,26 @@ func (e *Env) Verbatim(text string) *Template {
 	return &Template{env: e, source: text, body: []stmt{{1, textStmt(text)}}}
 }
 
+// Constant returns the text of a template that has nothing else but comments. Where
+// it can, it puts blank lines in their place, so that lines keep their numbers.
+func (t *Template) Constant() (text string, ok bool) {
+	var b strings.Builder
+	line := 1
+	for _, st := range t.body {
+		part, ok := st.executor.(textStmt)
+		if !ok {
+			return "", false
+		}
+		if st.line > line && (b.Len() == 0 || strings.HasSuffix(b.String(), "\n")) {
+			b.WriteString(strings.Repeat("\n", st.line-line))
+			line = st.line
+		}
+		b.WriteString(string(part))
+		line += strings.Count(string(part), "\n")
+	}
+	return b.String(), true
+}
+
 // Outline reads a template without running it, and returns the lines that it may
 // print. It works out what follows from the text alone, such as a name joined
 // from constants, and goes down every branch that this does not rule out. It
@@ -105,7 +125,7 @@ type outliner struct {
 	globals *names
 
 	spot
-	open         map[any]bool // the templates and macros being read, against recursion
+	open         map[any]bool // the macros, and the names of the templates, being read, against recursion
 	steps, depth int
 }
 
@@ -173,13 +193,13 @@ func (o *outliner) within(scope *names, read func()) {
 
 func (o *outliner) template(file Loaded, outer *names) *names {
 	top := newNames(outer, nil)
-	if !o.open[file.Template] {
-		o.open[file.Template] = true
+	if !o.open[file.Name] {
+		o.open[file.Name] = true
 		o.within(top, func() {
 			o.file = file.Name
 			o.body(file.Template.body)
 		})
-		delete(o.open, file.Template)
+		delete(o.open, file.Name)
 	}
 	return top
 }
@@ -379,7 +399,7 @@ type closure struct {
 func (o *outliner) readUncalled(m *macroExpr) {
 	scope := newNames(o.names, nil)
 	o.within(scope, func() {
-		o.page, o.uncalled = nil, true
+		o.page, o.uncalled, scope.vars["caller"] = nil, true, unknown
 		for _, p := range m.params {
 			if scope.vars[p.text] = unknown; p.expr != nil {
 				o.eval(p.expr)

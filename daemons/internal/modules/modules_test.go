@@ -30,7 +30,7 @@ func TestBadCallsSayWhy(t *testing.T) {
 		"'10.1.2.3/32' does not appear":  {"network.ip_in_subnet", "10.1.2.3/32", "10.0.0.0/8"},
 		"'10.1.2.3/33' does not appear":  {"network.calc_net", "10.1.2.3", 33},
 		"'web' does not appear":          {"network.is_private", "web"},
-		"engine 'mako' is not supported": {"cmd.run", "echo", "template=mako"},
+		"needs a renderer":               {"cmd.run", "echo", "template=mako"},
 		"not valid: nosuch=1":            {"cmd.run", "echo", "nosuch=1"},
 		"No closing quotation":           {"cmd.run", "echo 'a", "python_shell=false"},
 		"The command is empty":           {"cmd.run", " ", "python_shell=false"},

@@ -9,7 +9,6 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/brine/brine/daemons/internal/fileclient"
 	"github.com/brine/brine/daemons/internal/render"
 	"github.com/brine/brine/framing/value"
 )
@@ -74,11 +73,7 @@ func TestWhatAMinionCannotDoIsAnError(t *testing.T) {
 	env := newEnv(t)
 	env.Opts.Set("secrets", value.NewMap("driver", "vault"))
 	env.Opts.Set("password", "sdb://secrets/key")
-	env.Files = fileclient.New(func(context.Context, string, *value.Map) (any, error) {
-		return value.NewList("_modules/own.py", "_states/README"), nil
-	}, t.TempDir())
-	wantRepr(t, call(t, env, "saltutil.sync_states"), "[]")
-	wantFailure(t, runJob(t.Context(), env, "saltutil.sync_all"), "not synced: _modules/own.py")
+	wantFailure(t, runJob(t.Context(), env, "saltutil.sync_all"), "which is not available here")
 	wantFailure(t, runJob(t.Context(), env, "saltutil.runner", "jobs.active"), "only in what the master renders")
 	wantFailure(t, runJob(t.Context(), env, "config.get", "password"), "driver 'vault'")
 }

@@ -136,10 +136,16 @@ func (p *compilation) addExternals(ctx context.Context, pillar *value.Map) *valu
 		if p.sofar = pillar; p.cfg.ExtPillarFirst {
 			p.sofar = proven
 		}
+		given := p.sofar
 		found, err := ext.load(ctx, p)
 		if err != nil {
 			p.failWith("Failed to load ext_pillar "+ext.name+": ", err)
 			continue
+		}
+		if p.sofar != given { // one in Python may change what it is given
+			if edit(pillar, given, p.sofar); p.cfg.ExtPillarFirst && !ext.claimed {
+				edit(proven, given, p.sofar)
+			}
 		}
 		pillar = p.merge(pillar, found)
 		if p.cfg.ExtPillarFirst && !ext.claimed {

@@ -31,11 +31,29 @@ func (c *Compiler) pythonSource(name string, given any, onDemand bool) (source, 
 		if f.Takes("extra_minion_data") && p.req.ExtraData.Len() > 0 {
 			kwargs.Set("extra_minion_data", p.req.ExtraData)
 		}
-		result, err := f.Call(ctx, w, args, kwargs, nil)
+		result, given, err := f.RunPillar(ctx, w, args, kwargs)
+		if err != nil {
+			return nil, err
+		}
+		p.sofar = given
 		found, ok := result.(*value.Map)
 		if !ok && value.Truthy(result) {
 			return nil, fmt.Errorf("it returned a %s, and not a dictionary", value.TypeName(result))
 		}
-		return found, err
+		return found, nil
 	}, nil
+}
+
+// edit makes in m the changes that turned before into after. m may be before.
+func edit(m, before, after *value.Map) {
+	for _, key := range before.Keys() {
+		if !after.Has(key) {
+			m.Delete(key)
+		}
+	}
+	for key, now := range after.All() {
+		if was, had := before.Lookup(key); !had || !value.Equal(was, now) {
+			m.Set(key, value.Clone(now))
+		}
+	}
 }

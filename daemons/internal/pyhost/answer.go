@@ -1,6 +1,7 @@
 package pyhost
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -15,7 +16,7 @@ import (
 type Table struct {
 	// Find returns a function's signature and its Origin.
 	Find  func(ctx context.Context, name string) (*module.Signature, any, error)
-	Names func(ctx context.Context) []string
+	Names func(ctx context.Context, modules []any) []string
 	// Call calls a function. test is __opts__["test"] as the code has it now.
 	Call func(ctx context.Context, name string, args []any, kwargs *value.Map, test bool) (any, error)
 }
@@ -30,9 +31,9 @@ func Lend[E any](t *module.Table[E], env E) Table {
 			}
 			return &f.Signature, f.Origin, nil
 		},
-		Names: func(ctx context.Context) []string { return t.AllNames(ctx, env) },
+		Names: func(ctx context.Context, modules []any) []string { return t.AllNames(ctx, env, modules...) },
 		Call: func(ctx context.Context, name string, args []any, kwargs *value.Map, _ bool) (any, error) {
-			return t.Call(ctx, env, name, args, kwargs)
+			return t.Forward(ctx, env, name, args, kwargs)
 		},
 	}
 }
@@ -42,6 +43,8 @@ func answer(ctx context.Context, cr *crew, w *World, ask *value.Map) (any, error
 	switch what := ask.Text("ask"); what {
 	case "chunks":
 		return w.Chunks, nil
+	case "running":
+		return cmp.Or(w.Running, value.NewMap()), nil
 	case "utils":
 		return cr.utilities(), nil
 	case "yaml_load":
@@ -80,7 +83,7 @@ func answer(ctx context.Context, cr *crew, w *World, ask *value.Map) (any, error
 
 func (t Table) answer(ctx context.Context, what string, ask *value.Map) (any, error) {
 	if what == "names" {
-		return t.Names(ctx), nil
+		return t.Names(ctx, ask.List("modules")), nil
 	}
 	name, args, kwargs := ask.Text("name"), ask.List("args"), ask.Map("kwargs")
 	sig, origin, err := t.Find(ctx, name)
@@ -98,8 +101,14 @@ func (t Table) answer(ctx context.Context, what string, ask *value.Map) (any, er
 	if ask.Bool("may_decline") && FallsBack(Modules, moduleOf(name)) && !sig.Accepts(args, kwargs) {
 		return value.NewMap("declined", true), nil
 	}
+	ctx = module.Inner(ctx)
 	result, err := t.Call(ctx, name, args, kwargs, ask.Bool("test"))
-	return value.NewMap("value", result), err
+	reply := value.NewMap("value", result)
+	// As in Salt, the last command or state run decides the caller's return code.
+	if code, mod := module.Retcode(ctx), moduleOf(name); code != 0 || mod == "cmd" || mod == "state" {
+		reply.Set("retcode", code)
+	}
+	return reply, err
 }
 
 func dumpYAML(ask *value.Map) (any, error) {

@@ -2,28 +2,21 @@ package pyhost
 
 import (
 	"bufio"
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"os"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/brine/brine/core/proc"
 	"github.com/brine/brine/framing/value"
 )
 
-const (
-	// exitGrace is how long a child that has been told to end may take.
-	exitGrace = 2 * time.Second
-	// maxStderr bounds what is kept of a child's standard error, and maxQuoted
-	// what an error quotes of that.
-	maxStderr = 64 << 10
-	maxQuoted = 2 << 10
-)
+// exitGrace is how long a child that has been told to end may take.
+const exitGrace = 2 * time.Second
 
 type sent struct {
 	opts, grains, pillar *value.Map
@@ -39,6 +32,10 @@ type child struct {
 	kill  context.CancelCauseFunc
 	ended chan struct{}
 	fate  error // why it ended; set before ended is closed
+	// dismissed says that it was told to end between calls. What it has started
+	// is then meant to stay, as a command's daemon is.
+	dismissed atomic.Bool
+	spent     atomic.Int64 // bytes of output in the outermost call
 
 	// What it has been sent, which need not be sent again.
 	sent
@@ -65,21 +62,23 @@ func (h *Host) start(w *World) (_ *child, err error) {
 		return nil, errors.Join(err, theirIn.Close(), ourOut.Close())
 	}
 	closeTheirs := func(int) { theirIn.Close(); theirOut.Close() }
-	cmd := proc.Cmd{
-		Args: []string{path, "-B", "-c", bootstrap}, Env: environ(w), Files: []*os.File{theirIn, theirOut},
-		Stdout: h.Stdout, MaxOutput: maxStderr, OnStart: closeTheirs,
-	}
-	if cmd.Stdout == nil {
-		cmd.Stdout = printed{h.log}
-	}
 	ctx, kill := context.WithCancelCause(context.Background())
 	c := &child{host: h, to: ourOut, from: bufio.NewScanner(ourIn), kill: kill, ended: make(chan struct{})}
 	c.from.Buffer(nil, h.cfg.MaxRequestSize)
+	stderr := &complaints{child: c}
+	cmd := proc.Cmd{
+		Args: command(path, bootstrap), Env: environ(w), Files: []*os.File{theirIn, theirOut},
+		Stdout: h.Stdout, Stderr: stderr, OnStart: closeTheirs, Sweep: func() bool { return !c.dismissed.Load() },
+	}
+	if cmd.Stdout == nil {
+		cmd.Stdout = printed{c}
+	}
 	go func() {
 		res, err := proc.Run(ctx, cmd)
+		res.Stderr = stderr.last
 		c.fate = fateOf(ctx, path, res, err)
 		if len(res.Stderr) > 0 {
-			h.log.Warn("Python wrote to its standard error", "text", tail(res.Stderr))
+			h.log.Warn("Python wrote to its standard error", "text", readable(res.Stderr))
 		}
 		// A process that it forked may still hold the other ends.
 		closeTheirs(0)
@@ -111,7 +110,7 @@ func environ(w *World) (entries []string) {
 
 func fateOf(ctx context.Context, path string, res proc.Result, err error) error {
 	switch {
-	case err != nil && ctx.Err() != nil:
+	case ctx.Err() != nil:
 		return context.Cause(ctx)
 	case err != nil:
 		return fmt.Errorf("cannot run %s: %w", path, err)
@@ -120,19 +119,7 @@ func fateOf(ctx context.Context, path string, res proc.Result, err error) error 
 	if res.ExitCode < 0 {
 		how = fmt.Sprintf("was ended by signal %d", -res.ExitCode)
 	}
-	return errors.New(strings.TrimSuffix(fmt.Sprintf("the Python process %s before it answered: %s", how, tail(res.Stderr)), ": "))
-}
-
-func tail(text []byte) string {
-	return strings.ToValidUTF8(string(bytes.TrimSpace(text[max(len(text)-maxQuoted, 0):])), "")
-}
-
-// printed logs a child's standard output.
-type printed struct{ log *slog.Logger }
-
-func (p printed) Write(text []byte) (int, error) {
-	p.log.Info("Python printed", "text", string(bytes.TrimSpace(text)))
-	return len(text), nil
+	return errors.New(strings.TrimSuffix(fmt.Sprintf("the Python process %s before it answered: %s", how, readable(res.Stderr)), ": "))
 }
 
 func (c *child) alive() bool {
@@ -142,6 +129,12 @@ func (c *child) alive() bool {
 	default:
 		return true
 	}
+}
+
+// dismiss ends a child that has no call in progress.
+func (c *child) dismiss() {
+	c.dismissed.Store(true)
+	_ = c.stop() // no call is left to be told why
 }
 
 // stop tells the child to end, kills it if it does not, and returns why it ended.

@@ -80,11 +80,6 @@ func (cr *crew) fallsBack(kind Kind, mod string) bool {
 	return *k.fallback
 }
 
-// utils returns the folders that code may import from.
-func (cr *crew) utils() []string {
-	return slices.DeleteFunc(Dirs(cr.host.cfg, Utils), func(dir string) bool { return trusted(dir) != nil })
-}
-
 // utilities returns the units behind __utils__.
 func (cr *crew) utilities() (units []*value.Map) {
 	for _, f := range cr.files(Utils) {

@@ -46,7 +46,8 @@ func mayFallBack(cfg *config.Common) bool {
 	if err != nil || cfg.PythonExecutable != "" {
 		return err == nil
 	}
-	prefix := filepath.Dir(filepath.Dir(path))
+	bin, _ := filepath.EvalSymlinks(filepath.Dir(path)) // /bin may be /usr/bin
+	prefix := filepath.Dir(bin)
 	for _, lib := range []string{"lib", "lib64", "local/lib", "local/lib64"} {
 		if found, _ := filepath.Glob(filepath.Join(prefix, lib, "python3*", "*-packages", "salt", "loader")); len(found) > 0 {
 			return true
@@ -65,9 +66,9 @@ type Installation struct {
 	Fallback bool
 }
 
-// inspection prints one fact a line. It first takes the working folder off the path.
-const inspection = `import sys
-sys.path = [p for p in sys.path if p]
+// inspection follows the module brine_trust, and prints one fact a line.
+const inspection = `
+install()
 print("%d.%d.%d" % sys.version_info[:3])
 try:
     import salt.version
@@ -84,7 +85,7 @@ func Inspect(ctx context.Context, cfg *config.Common) (Installation, error) {
 	if err != nil {
 		return Installation{}, err
 	}
-	res, err := proc.Run(ctx, proc.Cmd{Args: []string{path, "-B", "-c", inspection}, Timeout: time.Minute, MaxOutput: 64 << 10})
+	res, err := proc.Run(ctx, proc.Cmd{Args: command(path, sources()["brine_trust"]+inspection), Timeout: time.Minute, MaxOutput: 64 << 10})
 	if err != nil {
 		return Installation{}, fmt.Errorf("%s: %w", path, err)
 	} else if res.ExitCode != 0 {

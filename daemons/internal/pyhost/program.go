@@ -10,10 +10,15 @@ import (
 //go:embed child/*.py
 var program embed.FS
 
-// bootstrap reads the program from the first message, and runs it. It takes the
-// working folder off the path before it imports anything.
+// command returns the words that run a script. Isolated, the interpreter imports
+// nothing from the working folder, the environment or a home folder; brine_trust
+// then adds what is safe of the last two. It writes no compiled copies.
+func command(interpreter, script string) []string {
+	return []string{interpreter, "-I", "-B", "-c", script}
+}
+
+// bootstrap reads the program from the first message, and runs it.
 const bootstrap = `import sys
-sys.path = [p for p in sys.path if p]
 if sys.version_info < (3, 6):
     sys.exit("Brine needs Python 3.6 or later")
 import json, os

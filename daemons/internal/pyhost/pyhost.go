@@ -64,8 +64,11 @@ func New(cfg *config.Common, log *slog.Logger) *Host {
 type World struct {
 	Opts           *value.Map
 	Grains, Pillar func(context.Context) *value.Map
-	// Chunks are those of the state run.
-	Chunks []*value.Map
+	// Test sets __opts__["test"], whatever Opts has.
+	Test bool
+	// Chunks are those of the state run, and Running its results so far.
+	Chunks  []*value.Map
+	Running *value.Map
 	// Environ returns the variables of a new child; nil means this process's.
 	Environ func() map[string]string
 	// Tables are what __salt__ and __states__ call.

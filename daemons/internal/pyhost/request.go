@@ -39,6 +39,7 @@ func (c *child) request(ctx context.Context, cr *crew, w *World, req *value.Map)
 		case err != nil:
 			return nil, err
 		case in.Has("log"):
+			c.spend(len(in.Text("log")) + recordCost)
 			c.host.log.Log(ctx, levelOf(in.Int("level")), in.Text("log"), "python", in.Text("name"))
 		case in.Has("ask"):
 			if out, err = c.serve(ctx, cr, w, in); err != nil {
@@ -46,6 +47,10 @@ func (c *child) request(ctx context.Context, cr *crew, w *World, req *value.Map)
 				return nil, c.stop()
 			}
 		default:
+			if c.spent.Load() > int64(c.host.cfg.MaxCommandOutput) {
+				c.spend(0) // whichever goroutine counted it may not have killed it yet
+				return nil, c.stop()
+			}
 			if !spare() { // too late to keep it from being killed
 				_ = c.stop()
 			}
@@ -61,7 +66,7 @@ func (c *child) compose(ctx context.Context, cr *crew, w *World, req *value.Map)
 		greeting = value.NewMap("sources", sources(), "log_level", lowestLevel(ctx, c.host.log), "salt_version", version.Salt)
 	}
 	req = req.Copy()
-	req.Update(value.NewMap("generation", cr.session.generation.Load(), "utils", cr.utils(), "test", w.Opts.Bool("test")))
+	req.Update(value.NewMap("generation", cr.session.generation.Load(), "utils", cr.host.dirs(Utils), "test", w.Test || w.Opts.Bool("test")))
 	if mask, ok := hostfile.OwnUmask(ctx); ok {
 		req.Set("umask", mask)
 	}

@@ -63,7 +63,7 @@ func (s *session) end() {
 		children := cr.children
 		cr.mu.Unlock()
 		for _, c := range children {
-			_ = c.stop() // no call is left to be told why
+			c.dismiss()
 		}
 	}
 }
@@ -115,6 +115,7 @@ func (cr *crew) request(ctx context.Context, w *World, req *value.Map) (*value.M
 		return nil, err
 	}
 	defer cr.release(c)
+	c.spent.Store(0)
 	return c.request(ctx, cr, w, req)
 }
 
@@ -170,6 +171,6 @@ func (cr *crew) release(c *child) {
 	select {
 	case cr.idle <- c:
 	default: // the queue is full of children that died while idle
-		_ = c.stop()
+		c.dismiss()
 	}
 }

@@ -3,7 +3,6 @@ package pyhost
 import (
 	"bytes"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -29,6 +28,17 @@ func Dirs(cfg *config.Common, kind Kind) (dirs []string) {
 		Modules: cfg.ModuleDirs, States: cfg.StatesDirs, Grains: cfg.GrainsDirs, Utils: cfg.UtilsDirs,
 		Renderers: cfg.RenderDirs, Pillar: cfg.PillarDirs, Runners: cfg.RunnerDirs,
 	}[kind]...)
+}
+
+// dirs is Dirs without those that would depend on the working folder.
+func (h *Host) dirs(kind Kind) []string {
+	return slices.DeleteFunc(Dirs(h.cfg, kind), func(dir string) bool {
+		relative := !filepath.IsAbs(dir)
+		if relative {
+			h.log.Warn("A folder of Python code is not used, because its path is not absolute", "folder", dir)
+		}
+		return relative
+	})
 }
 
 // An Outline is what a module's text tells of the names under which it may load.
@@ -74,7 +84,7 @@ func OutlineOf(stem string, source []byte) Outline {
 type siteFile struct {
 	stem, path string
 	Outline
-	fault error // why it must not be run
+	fault error // why it cannot be read
 }
 
 type fileVersion struct {
@@ -85,7 +95,7 @@ type fileVersion struct {
 // siteFiles lists the modules of a kind.
 func (h *Host) siteFiles(kind Kind) (files []siteFile) {
 	disabled := h.cfg.Opts.Strings("disable_" + string(kind))
-	for _, dir := range Dirs(h.cfg, kind) {
+	for _, dir := range h.dirs(kind) {
 		entries, err := os.ReadDir(dir)
 		if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
 			h.log.Warn("Cannot read a folder of Python code", "error", err)
@@ -101,15 +111,15 @@ func (h *Host) siteFiles(kind Kind) (files []siteFile) {
 				continue
 			}
 			if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-				files = append(files, h.examine(dir, stem, path, info))
+				files = append(files, h.examine(stem, path, info))
 			}
 		}
 	}
 	return files
 }
 
-func (h *Host) examine(dir, stem, path string, info fs.FileInfo) siteFile {
-	f := siteFile{stem: stem, path: path, fault: trusted(dir, filepath.Dir(path), path)}
+func (h *Host) examine(stem, path string, info fs.FileInfo) siteFile {
+	f := siteFile{stem: stem, path: path}
 	version := fileVersion{path, info.Size(), info.ModTime().UnixNano()}
 	var known bool
 	if f.Outline, known = h.outlines.Get(version); !known {
@@ -121,16 +131,4 @@ func (h *Host) examine(dir, stem, path string, info fs.FileInfo) siteFile {
 		}
 	}
 	return f
-}
-
-// trusted refuses code that any user of the host could have written.
-func trusted(paths ...string) error {
-	for _, path := range paths {
-		if info, err := os.Stat(path); err != nil {
-			return err
-		} else if info.Mode().Perm()&0o002 != 0 {
-			return fmt.Errorf("every user may write to %s, so it is not run; use chmod o-w", path)
-		}
-	}
-	return nil
 }

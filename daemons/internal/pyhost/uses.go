@@ -60,6 +60,14 @@ func (f *Function) RunState(ctx context.Context, w *World, kwargs, low, globals 
 	return f.do(ctx, w, value.NewMap("do", "state", "kwargs", kwargs, "low", low, "globals", globals))
 }
 
+// RunPillar calls an ext_pillar, whose second argument is the pillar so far. It
+// returns the function's result, and that pillar as the function left it.
+func (f *Function) RunPillar(ctx context.Context, w *World, positional []any, kwargs *value.Map) (found any, given *value.Map, err error) {
+	result, err := f.do(ctx, w, value.NewMap("do", "ext_pillar", "args", positional, "kwargs", kwargs, "globals", value.NewMap()))
+	both, _ := result.(*value.Map)
+	return both.Get("found"), both.Map("given"), err
+}
+
 // Grains calls every function of the site's grain modules, and returns what each
 // gave. One that fails, or takes longer than render_timeout, is logged and left out.
 func (h *Host) Grains(ctx context.Context, world func() *World) (parts []*value.Map) {

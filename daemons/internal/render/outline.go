@@ -47,18 +47,9 @@ func (o *Outliner) Outline(ctx context.Context, in Survey) ([]*jinja.Line, error
 		setPaths(vars, in.Name, in.SLS)
 	}
 	vars.Update(in.Vars)
-	t := o.r.env.Verbatim(in.Source)
-	if !in.Verbatim {
-		body, err := o.r.applyHeader(&syntax, in.Name, in.Source)
-		if err != nil {
-			return nil, err
-		}
-		if body != in.Source {
-			body = "\n" + body // so that lines keep their numbers
-		}
-		if t, err = o.parse(in.Name, body, syntax); err != nil {
-			return nil, err
-		}
+	t, err := o.template(in, &syntax)
+	if err != nil {
+		return nil, err
 	}
 	dir := vars.Text("tpldir") // which moves as a loader's does
 	load := func(name string) (jinja.Loaded, error) {
@@ -78,6 +69,34 @@ func (o *Outliner) Outline(ctx context.Context, in Survey) ([]*jinja.Line, error
 		return jinja.Loaded{Template: t, Name: found, Globals: location(name, from)}, err
 	}
 	return t.Outline(ctx, jinja.Survey{Name: in.Name, Vars: vars, Load: load, Use: in.Use})
+}
+
+// DataFault returns why an SLS file cannot be read in a format, which is yaml or json.
+// It returns nil if the file can, or if only a render would give its text.
+func (o *Outliner) DataFault(ctx context.Context, in Survey, format string) error {
+	syntax := o.r.slsSyntax
+	if t, _ := o.template(in, &syntax); t != nil { // Outline tells why there is none
+		if text, ok := t.Constant(); ok {
+			_, err := o.r.runStage(ctx, format, Input{Name: in.Name}, text)
+			return err
+		}
+	}
+	return nil
+}
+
+// template parses a file, whose header may change syntax.
+func (o *Outliner) template(in Survey, syntax *jinja.Syntax) (*jinja.Template, error) {
+	if in.Verbatim {
+		return o.r.env.Verbatim(in.Source), nil
+	}
+	body, err := o.r.applyHeader(syntax, in.Name, in.Source)
+	if err != nil {
+		return nil, err
+	}
+	if body != in.Source {
+		body = "\n" + body // so that lines keep their numbers
+	}
+	return o.parse(in.Name, body, *syntax)
 }
 
 func (o *Outliner) parse(name, source string, syntax jinja.Syntax) (*jinja.Template, error) {

@@ -173,7 +173,8 @@ func maxEntries(text string) (n int) {
 }
 
 func loadYAML(name, text string) (any, error) {
-	data, err := yaml.Load([]byte(text))
+	// An included file's byte order mark would become part of its first key.
+	data, err := yaml.Load([]byte(strings.ReplaceAll(text, "\n\ufeff", "\n")))
 	if fault, ok := errors.AsType[*yaml.Error](err); ok {
 		return nil, &DataError{name, fault.Line, fault.Cause, jinja.Excerpt(text, fault.Line)}
 	}

@@ -43,10 +43,10 @@ func TestPipelines(t *testing.T) {
 		"#!jinja\r\n{{ 1 }}\r\n":              `'#!jinja\r\n1\r\n'`,
 		"#!yaml|gpg\na: plain":                "{'a': 'plain'}",
 		"#!mako\ndef run(): pass":             `f.sls: the renderer "mako" is not supported; Brine has jinja, yaml, json, gpg and py, and any other needs Python Salt`,
-		"#!yaml_mako\na: 1":                   `f.sls: the renderer "mako" is not supported; Brine has jinja, yaml, json and gpg`,
+		"#!yaml_mako\na: 1":                   `f.sls: the renderer "mako" is not supported; Brine has jinja, yaml, json, gpg and py, and any other needs Python Salt`,
 		"#!jinja -x\n":                        `f.sls: unknown option "-x" of the renderer jinja`,
 		"#!yaml|jinja\na: 1":                  "f.sls: the renderer jinja needs text, but the one before it gave a dict",
-		"a: \xff":                             "f.sls is not valid UTF-8",
+		"a: \xff":                             "the byte 0xFF is not UTF-8; save the file as UTF-8; line 1 of f.sls",
 		"#!jinja\n#jinja2: {\"trim_blocks\": 1}\n{% if 1 %}\nx{% endif %}": `'#!jinja\nx'`,
 	} {
 		if got := outcome(t, r, Input{Name: "f.sls"}, source); got != want {

@@ -142,7 +142,7 @@ func TestFailuresSaySoAndAreRecorded(t *testing.T) {
 	s := newSite(t)
 	for line, want := range map[string]string{
 		"no.such":                         "'no.such' is not available.",
-		"saltutil.sync_runners":           "custom Python modules are not supported",
+		"saltutil.sync_runners":           "Python code cannot be synced here",
 		"jobs.list_jobs|ext_source=mysql": "ext_source",
 		"jobs.list_jobs|start_time=soon":  "must be a time",
 		"event.send|a/b":                  "no bus",

@@ -24,6 +24,9 @@ type Call struct {
 	Changed []string
 	// Chunks are those of all the run's states. They must not be changed.
 	Chunks []*value.Map
+	// Running has the run's results so far, and is nil for a state that runs
+	// beside others. It must not be changed.
+	Running *value.Map
 }
 
 // Saltenv returns the environment that the state's files come from.

@@ -55,15 +55,23 @@ func planInPython(ctx context.Context, in *invocation, f *pyhost.Function, _ []a
 func resultOf(ret any) (Result, error) {
 	fields, ok := ret.(*value.Map)
 	missing := slices.DeleteFunc([]string{"name", "result", "changes", "comment"}, func(key string) bool { return fields.Has(key) })
+	const malformed = "An exception occurred in this state: "
 	switch {
 	case !ok:
-		return Result{}, module.Failf("Malformed state return. Data must be a dictionary type.")
-	case len(missing) > 0:
-		return Result{}, module.Failf("The following keys were not present in the state return: %s.", strings.Join(missing, ", "))
+		return Result{}, module.Failf(malformed + "Malformed state return. Data must be a dictionary type.")
 	case fields.Map("changes") == nil:
-		return Result{}, module.Failf("'Changes' should be a dictionary.")
+		return Result{}, module.Failf(malformed + "'Changes' should be a dictionary.")
+	case len(missing) > 0:
+		return Result{}, module.Failf(malformed+"The following keys were not present in the state return: %s.", strings.Join(missing, ", "))
+	}
+	if _, isList := value.Items(fields.Get("comment")); isList {
+		fields.Set("comment", strings.Join(fields.Strings("comment"), "\n"))
 	}
 	r := Result{Comment: value.Str(fields.Get("comment")), Changes: fields.Map("changes"), Extra: fields}
+	if _, isText := fields.Get("comment").(string); isText { // or it would hide a later Comment
+		fields.Delete("comment")
+	}
+	fields.Delete("changes")
 	if result, _ := fields.Delete("result"); result == nil {
 		r.Outcome = Pending
 	} else if !value.Truthy(result) {
@@ -76,7 +84,7 @@ func (c *Call) world() *pyhost.World {
 	w := c.World()
 	states := pyhost.Lend(c.States, &invocation{call: c})
 	states.Call = c.runForPython
-	w.Chunks, w.Tables[pyhost.States] = c.Chunks, states
+	w.Test, w.Chunks, w.Running, w.Tables[pyhost.States] = c.Test, c.Chunks, c.Running, states
 	return w
 }
 
@@ -94,7 +102,7 @@ func (c *Call) runForPython(ctx context.Context, fun string, positional []any, k
 		args.Set(f.Params[i].Name, v)
 	}
 	mod, name, _ := strings.Cut(fun, ".")
-	inner := Call{Env: c.Env, States: c.States, Chunks: c.Chunks, Test: c.Test || test}
+	inner := Call{Env: c.Env, States: c.States, Chunks: c.Chunks, Running: c.Running, Test: c.Test || test}
 	inner.Low = value.NewMap("__id__", c.Low.Get("__id__"), "__sls__", c.Low.Get("__sls__"), "__env__", c.Saltenv())
 	inner.Low.Update(args)
 	inner.Low.Update(value.NewMap("state", mod, "fun", name))

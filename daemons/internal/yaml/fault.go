@@ -62,10 +62,17 @@ func firstFailingLine(src []byte, whole error) int {
 }
 
 // hint names what an editor does not show: the faulty line's encoding, or a
-// character there that looks like a space but is not.
+// character there that looks like a space but is not. After a key's colon, such a
+// character makes the line a text, and the fault shows only at the next key.
 func hint(src []byte, number int) string {
+	var at, joined int
 	for line := range bytes.Lines(src) {
-		if number--; number != 0 {
+		if at++; at != number {
+			if text := bytes.TrimSpace(line); len(text) > 0 && text[0] != '#' {
+				if joined = 0; bytes.Contains(line, []byte(":\u00a0")) {
+					joined = at
+				}
+			}
 			continue
 		}
 		if !isUTF16(src) && (!utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0) {
@@ -76,6 +83,9 @@ func hint(src []byte, number int) string {
 		}
 		if bytes.Contains(line, []byte("\u00a0")) {
 			return " (the line holds a no-break space, U+00A0)"
+		}
+		if joined > 0 {
+			return " (line " + strconv.Itoa(joined) + " holds a no-break space, U+00A0)"
 		}
 	}
 	return ""

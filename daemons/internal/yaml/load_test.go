@@ -43,6 +43,7 @@ func TestLoadNamesLineAndCause(t *testing.T) {
 		"a:\n\tb: 1":                               "line 2: found character that cannot start any token (indent with spaces, not tabs)",
 		"a: 1\nb:\n  c: 1\n  d: 2\n  - e\nf: 3":    "line 5: did not find expected key",
 		"a: 1\n  b:\u00a0c: 2":                     "line 2: mapping values are not allowed in this context (the line holds a no-break space",
+		"a:\u00a01\r\n\r\nb: 2":                    "line 3: mapping values are not allowed in this context (line 1 holds a no-break space",
 		"a: b: c":                                  "line 1: mapping values are not allowed",
 		"a: 1\nb: 2\n- c":                          "line 3: did not find expected key",
 		"a: 1\nb: [c\n":                            "line 2: did not find expected ',' or ']'",

@@ -97,10 +97,10 @@ func (o *options) overrides() *value.Map {
 		settings.Set("pillar_roots", baseRoots(o.pillarRoots))
 	}
 	if len(o.statesDirs) > 0 {
-		settings.Set("states_dirs", o.statesDirs)
+		settings.Set("states_dirs", allAbsolute(o.statesDirs))
 	}
 	if len(o.moduleDirs) > 0 {
-		settings.Set("module_dirs", o.moduleDirs)
+		settings.Set("module_dirs", allAbsolute(o.moduleDirs))
 	}
 	if o.timeout > 0 {
 		settings.Set("auth_timeout", o.timeout)
@@ -108,12 +108,14 @@ func (o *options) overrides() *value.Map {
 	return settings
 }
 
-func baseRoots(dirs []string) *value.Map {
-	roots := value.NewList()
+func baseRoots(dirs []string) *value.Map { return value.NewMap("base", allAbsolute(dirs)) }
+
+func allAbsolute(dirs []string) *value.List {
+	list := value.NewList()
 	for _, dir := range dirs {
-		roots.Append(absolute(dir))
+		list.Append(absolute(dir))
 	}
-	return value.NewMap("base", roots)
+	return list
 }
 
 // checkRoots refuses roots that would go unread, since the master's would be applied instead.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/brine/brine/daemons/internal/check"
 	"github.com/brine/brine/daemons/internal/daemon"
+	"github.com/brine/brine/daemons/internal/version"
 )
 
 // Exit codes, besides daemon.ExitUsage. The last two are from sysexits.h.
@@ -21,11 +22,12 @@ const (
 	exitUnreadable  = 78
 )
 
-const usage = "Usage: brine check [-c DIR] [--file-root DIR] [--pillar-root DIR] [options]\n"
+const usage = "Usage: brine check [-c DIR] [--file-root DIR] [--pillar-root DIR] [--out json] [options]\n"
 
 const help = `
 Reads a site's settings and trees, and reports what Brine runs natively, what it
-runs through Python, and what is unsupported. It changes nothing and renders nothing.
+runs through Python, and what is unsupported. It changes nothing, fetches nothing
+and runs none of the site's code. It says what it did not read or could not decide.
 
 Exit status: 0 if nothing is unsupported, 1 if something is, 64 for bad usage,
 70 if the check did not finish, and 78 if the site cannot be read.
@@ -45,13 +47,17 @@ func Main(ctx context.Context, args []string, _ io.Reader, stdout, stderr io.Wri
 	flags.StringArrayVar(&o.Exclude, "exclude", nil, "leave out the files and folders whose names in a root match `GLOB`; may be repeated")
 	flags.StringVar(&o.Python, "python", "", "take `PROGRAM` as the interpreter, in place of python_executable")
 	out := flags.String("out", "text", "write the report as `FORMAT`: text or json")
-	all := flags.BoolP("all", "a", false, "in text, give every place, and what is native too")
+	all := flags.BoolP("all", "a", false, "in text, give every file and line, for what is native too")
+	wantsVersion := flags.Bool("version", false, "print the version")
 	wantsHelp := flags.BoolP("help", "h", false, "print this help")
 	err := flags.Parse(args)
 	switch {
 	case err != nil:
 	case *wantsHelp:
 		fmt.Fprint(stdout, usage, help, flags.FlagUsagesWrapped(100))
+		return 0
+	case *wantsVersion:
+		fmt.Fprintln(stdout, version.Line("brine check"))
 		return 0
 	case flags.NArg() > 0:
 		err = fmt.Errorf("unexpected argument %q; give a folder with -c or --file-root", flags.Arg(0))

@@ -191,13 +191,13 @@ schedule: {job: {function: lacks.runner, hours: 1}}
 	})
 	expect(t, "-c etc --python py/with-salt", 1, `
 		master native setting root_dir @ etc/master:1
-		master undecided folder gone @ etc/master:3
+		master unread folder gone @ etc/master:3
 		master unsupported setting fileserver_backend @ etc/master:6
-		master undecided gitfs remote https://example.com/a.git @ etc/master:7
+		master unread gitfs remote https://example.com/a.git @ etc/master:7
 		master python-salt external pillar stack @ etc/master:8
 		master native external pillar cmd_yaml @ etc/master:8
 		master unsupported external pillar lacks @ etc/master:8
-		master undecided reactor file /no/such.sls @ etc/master:9
+		master unread reactor file /no/such.sls @ etc/master:9
 		master unsupported returner mysql @ etc/master:10
 		master unsupported runner lacks.runner @ etc/master:11
 		master unsupported setting external_auth @ more:2
@@ -296,17 +296,28 @@ func TestTextAndExitCodes(t *testing.T) {
 	})
 	const want = `minion: unsupported
   state lacks.it: is not in Brine, and Python Salt is not installed
-      salt/a.sls:1 and 1 more
+      salt/a.sls:1
+      salt/a.sls:2
 
 minion: undecided, since only a run can tell
   state test.{{…}}: the name is computed
       salt/a.sls:3
 
-        native  python3  Python Salt  unsupported  undecided  notes
-minion  3       0        0            1            1          0
+minion: notes
+  settings: none were read; give their folder with -c
 
-Files read: 1. Python: 3.11.2 (py/plain). Python Salt: none.
+minion: native
+  renderer: jinja yaml
+  state: test.nop
+
+        native  python3  Python Salt  unsupported  not read  undecided  notes  verdict
+minion  3       0        0            1            0         1          1      unsupported
+
+Files read: 1. Python on this host: 3.11.2 (py/plain). Python Salt: none.
 Some of this site is unsupported. Places that could not be decided: 1.
+Nothing was rendered, and branches for systems other than Linux were passed over.
+Before you move a host, compare a test run there: salt-call state.apply test=True
+For every file and line, add --all or --out json.
 `
 	if code, stdout, _ := run(t, "--file-root salt --python py/plain"); code != 1 || stdout != want {
 		t.Errorf("exit %d, with\n%s", code, stdout)

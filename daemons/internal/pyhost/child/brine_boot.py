@@ -19,7 +19,7 @@ class Importer:
         if name in self.sources:
             loader: Any = self
             return importlib.machinery.ModuleSpec(name, loader, is_package=name in PACKAGES)
-        if name.startswith("salt.") and "salt" in self.sources:
+        if name.startswith("salt.") and not name.startswith("salt.loaded.") and "salt" in self.sources:
             raise ModuleNotFoundError(
                 f"No module named {name!r}: Brine has no stand-in for it, and {sys.executable} has no Python Salt",
                 name=name,
@@ -31,15 +31,24 @@ class Importer:
 
     def exec_module(self, module: ModuleType) -> None:
         exec(compile(self.sources[module.__name__], f"<{module.__name__}>", "exec"), module.__dict__)
+        if module.__name__ in PACKAGES:
+            import brine_forward
+
+            brine_forward.complete(module)
 
 
 def start(pipe: BinaryIO, first: Dict[str, Any]) -> None:
     sources = first["sources"]
+    importer = Importer({name: text for name, text in sources.items() if name.startswith("brine_")})
+    sys.meta_path.insert(0, importer)
+
+    import brine_trust
+
+    brine_trust.install()
     found = importlib.util.find_spec("salt")
     has_salt = found is not None and found.has_location
-    if has_salt:
-        sources = {name: text for name, text in sources.items() if name.startswith("brine_")}
-    sys.meta_path.insert(0, Importer(sources))
+    if not has_salt:
+        importer.sources = sources
 
     import brine_channel
     import brine_log

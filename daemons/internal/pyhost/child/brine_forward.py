@@ -1,6 +1,7 @@
-"""Stands in for the import of one of Salt's execution modules, such as salt.modules.file."""
+"""Modules of Salt's whose attributes are found when they are used."""
 
 import functools
+import importlib
 import sys
 from types import ModuleType
 from typing import Any
@@ -12,6 +13,8 @@ QUIET = {"_run_quiet": "run", "_run_all_quiet": "run_all", "_retcode_quiet": "re
 
 
 class Forwarder(ModuleType):
+    """Stands in for one of Salt's execution modules, such as salt.modules.file."""
+
     def __getattr__(self, name: str) -> Any:
         module = self.__name__.rpartition(".")[2].replace("cmdmod", "cmd")
         if module == "cmd" and name in QUIET:
@@ -23,3 +26,19 @@ class Forwarder(ModuleType):
 
 def forward(name: str) -> None:
     sys.modules[name].__class__ = Forwarder
+
+
+class Package(ModuleType):
+    """In Salt's daemons nearly all of salt.utils has been imported, and code relies on that."""
+
+    def __getattr__(self, name: str) -> ModuleType:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        try:
+            return importlib.import_module(f"{self.__name__}.{name}")
+        except ModuleNotFoundError as exc:
+            raise AttributeError(str(exc)) from None
+
+
+def complete(package: ModuleType) -> None:
+    package.__class__ = Package

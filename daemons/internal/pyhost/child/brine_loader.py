@@ -13,6 +13,7 @@ from typing import Any, Dict, Iterator, List, Optional, Tuple
 
 import brine_channel
 import brine_salt
+import brine_trust
 import brine_world
 from brine_channel import Message, Unavailable
 from brine_world import Function
@@ -110,6 +111,7 @@ def is_offered(found: Any, kind: str) -> bool:
 
 
 def execute(kind: str, stem: str, path: str) -> ModuleType:
+    brine_trust.check(path)
     spec = importlib.util.spec_from_file_location(f"{PREFIX}{TAGS.get(kind, kind)}.{stem}", path)
     if spec is None:
         raise ImportError(f"{path} is not a module")
@@ -124,8 +126,8 @@ def execute(kind: str, stem: str, path: str) -> ModuleType:
             exec(compile(source.read(), path, "exec"), vars(module))
     finally:
         sys.path.remove(folder)
-    for key, default in list(module.__opts__.items()):
-        brine_world.opts.setdefault(key, default)
+    if module.__opts__ is not brine_world.opts:
+        brine_world.add_defaults(module.__opts__)
     if kind == "grains":  # Salt gives these no __salt__, so some make their own
         del given["__salt__"]
     vars(module).update(given)
@@ -171,9 +173,11 @@ class Utilities:
     def __getitem__(self, name: str) -> Any:
         module, _, attribute = name.partition(".")
         for unit in sorted(brine_channel.ask("utils"), key=lambda unit: unit["name"] != module):
-            found = load(unit).functions.get(name)
-            if found:
-                return found
+            loaded = load(unit)
+            if name in loaded.functions:
+                return loaded.functions[name]
+            if loaded.broken and unit["name"] == module:
+                raise Unavailable(loaded.refusal)
         if brine_salt.installed:
             return brine_salt.loader("utils")[name]
         try:

@@ -1,13 +1,14 @@
 """Does what Brine requests."""
 
 import copy
+import functools
 import inspect
 import io
 import linecache
 import os
 import sys
 from types import ModuleType
-from typing import Any, Callable, Dict, Optional, Set
+from typing import Any, Callable, Dict, Mapping, Optional, Sequence, Set
 
 import brine_channel
 import brine_loader
@@ -76,30 +77,48 @@ def call(request: Message) -> Message:
     variables = request["globals"]
     if "__tag__" in variables:
         variables["__jid_event__"] = brine_world.JobEvents(variables["__tag__"])
-    brine_world.context.pop("retcode", None)
-    with brine_loader.injecting(request["unit"]["kind"], variables):
-        result = requested(request)(*request["args"], **request["kwargs"])
-    return {"return": result, "retcode": brine_world.context.pop("retcode", 0)}
+    outer = brine_world.context.pop("retcode", 0)
+    try:
+        with brine_loader.injecting(request["unit"]["kind"], variables):
+            result = requested(request)(*request["args"], **request["kwargs"])
+        return {"return": result, "retcode": brine_world.context.get("retcode", 0)}
+    finally:
+        brine_world.context["retcode"] = outer
 
 
-class Chunks:
-    """__lowstate__, which is fetched only if it is read."""
+def ext_pillar(request: Message) -> Message:
+    """Return an external pillar's data, and the pillar that it was given, which it may have changed."""
+    return {"return": {"found": call(request)["return"], "given": request["args"][1]}}
+
+
+class Fetched:
+    """A part of the state run, which is fetched only if it is read."""
+
+    def __init__(self, what: str) -> None:
+        self.content = functools.lru_cache(maxsize=None)(lambda: brine_channel.ask(what))
 
     def __iter__(self) -> Any:
-        return iter(brine_channel.ask("chunks"))
+        return iter(self.content())
 
     def __len__(self) -> int:
-        return len(brine_channel.ask("chunks"))
+        return len(self.content())
 
-    def __getitem__(self, index: Any) -> Any:
-        return brine_channel.ask("chunks")[index]
+    def __getitem__(self, key: Any) -> Any:
+        return self.content()[key]
+
+
+class Chunks(Fetched, Sequence[Any]):
+    """__lowstate__."""
+
+
+class Results(Fetched, Mapping[str, Any]):
+    """__running__."""
 
 
 def state(request: Message) -> Message:
     module = request["name"].partition(".")[0]
-    variables = dict(
-        request["globals"], __low__=request["low"], __lowstate__=Chunks(), __instance_id__=str(os.getpid())
-    )
+    variables = dict(request["globals"], __low__=request["low"], __instance_id__=str(os.getpid()))
+    variables.update(__lowstate__=Chunks("chunks"), __running__=Results("running"))
     try:
         with brine_loader.injecting("states", variables):
             init = brine_loader.load(request["unit"]).functions.get(module + ".mod_init")
@@ -169,5 +188,5 @@ def template(request: Message) -> Message:
 
 
 HANDLERS: Dict[str, Callable[[Message], Message]] = {
-    handler.__name__: handler for handler in (load, call, state, grain, script, render, template)
+    handler.__name__: handler for handler in (load, call, ext_pillar, state, grain, script, render, template)
 }

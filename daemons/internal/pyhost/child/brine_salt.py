@@ -9,6 +9,7 @@ from types import ModuleType
 from typing import Any, Callable, Dict, List, Optional, Tuple
 
 import brine_channel
+import brine_forward
 import brine_world
 from brine_channel import Message
 from brine_world import Function
@@ -45,8 +46,11 @@ def loader(kind: str) -> Any:
 
 def new_loader(kind: str) -> Any:
     """Return a loader of Salt's and its extensions' modules, without the site's."""
+    import salt.config
     import salt.loader
 
+    on_master = brine_world.opts.get("__role") == "master"
+    brine_world.add_defaults(salt.config.DEFAULT_MASTER_OPTS if on_master else salt.config.DEFAULT_MINION_OPTS)
     opts = dict(brine_world.opts, grains=dict(brine_world.grains), pillar=dict(brine_world.pillar))
     bare = dict(opts, extension_modules=os.devnull, utils_dirs=[], **{setting: [] for _, setting in KINDS.values()})
     if kind == "utils":
@@ -95,8 +99,7 @@ def bound(kind: str, source: Any, name: str) -> Function:
     plain = source._dict[name]
     module = sys.modules.get(plain.__module__)
     if module is not None and plain.__module__.startswith(source.loaded_base_name):
-        for key, default in vars(module).get("__orig_opts__", {}).items():
-            brine_world.opts.setdefault(key, default)
+        brine_world.add_defaults(vars(module).get("__orig_opts__", {}))
         vars(module)["__opts__"] = brine_world.opts
 
     @functools.wraps(plain)
@@ -171,7 +174,22 @@ def guard_channels(client: Any) -> None:
     client.ReqChannel.factory = staticmethod(relay)
 
 
-GUARDS: Dict[str, Callable[[Any], None]] = {"salt.crypt": guard_crypt, "salt.channel.client": guard_channels}
+def guard_runners(runner: Any) -> None:
+    """Salt's own runners would read a Python master's caches."""
+
+    def cmd(self: Any, fun: str, arg: Any = None, pub_data: Any = None, kwarg: Any = None, **how: Any) -> Any:
+        return brine_world.runner(fun, arg or (), kwarg)
+
+    runner.RunnerClient.cmd = cmd
+
+
+GUARDS: Dict[str, Callable[[Any], None]] = {
+    "salt": brine_forward.complete,
+    "salt.utils": brine_forward.complete,
+    "salt.crypt": guard_crypt,
+    "salt.channel.client": guard_channels,
+    "salt.runner": guard_runners,
+}
 
 
 class Guard:

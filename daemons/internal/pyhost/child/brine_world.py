@@ -21,21 +21,41 @@ grains, pillar, context = Data(), Data(), Data()
 # Salt's states look for this in the module of a function that they got from __salt__.
 __context__ = context
 
+# What modules have given for settings that Brine may not have.
+defaults: Dict[str, Any] = {}
+
 salt_version = ""
+
+# These change their first argument, which Brine has only a copy of.
+IN_PLACE = ("defaults.merge", "defaults.update", "slsutil.update")
+
+
+def add_defaults(given: Mapping[str, Any]) -> None:
+    for key, default in given.items():
+        opts.setdefault(key, defaults.setdefault(key, default))
 
 
 def update(news: Message) -> None:
+    test = opts.get("test")  # a request sets it, and nothing else may end a test run
     for name, held in (("opts", opts), ("grains", grains), ("pillar", pillar)):
         if name in news:
             held.clear()
             held.update(news[name])
-    opts.update(grains=grains, pillar=pillar)
+    opts.update(grains=grains, pillar=pillar, test=test)
+    add_defaults(defaults)
 
 
 def call(kind: str, name: str, args: Any, kwargs: Message, **how: bool) -> Message:
+    given = {key: item for key, item in kwargs.items() if not key.startswith("__pub_")}
     answer: Message = brine_channel.ask(
-        "call", kind=kind, name=name, args=list(args), kwargs=kwargs, test=bool(opts.get("test")), **how
+        "call", kind=kind, name=name, args=list(args), kwargs=given, test=bool(opts.get("test")), **how
     )
+    if "retcode" in answer:
+        context["retcode"] = answer["retcode"]
+    dest, result = args[0] if args else kwargs.get("dest"), answer.get("value")
+    if name in IN_PLACE and kwargs.get("in_place", True) and isinstance(dest, dict) and isinstance(result, dict):
+        dest.update(result)
+        answer["value"] = dest
     return answer
 
 
@@ -75,7 +95,8 @@ class Functions(MutableMapping[str, Function]):
         return function
 
     def __getattr__(self, module: str) -> "Module":
-        if module.startswith("_") or not any(name.startswith(module + ".") for name in self):
+        names = [] if module.startswith("_") else brine_channel.ask("names", kind=self._kind, modules=[module])
+        if not any(name.startswith(module + ".") for name in names):
             raise AttributeError(module)
         return Module(self, module)
 
@@ -143,7 +164,7 @@ def variables(kind: str, for_salt: bool = False) -> Message:
         "__proxy__": {},
     }
     if kind == "states":
-        given["__states__"] = Functions("states")
+        given.update(__states__=Functions("states"), __wire_salt__=given["__salt__"])
     if kind == "runners":
         given["__runner__"] = given["__salt__"]
     return given

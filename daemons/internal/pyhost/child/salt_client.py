@@ -1,4 +1,4 @@
-"""Stands in for salt.client, on the master."""
+"""Stands in for salt.client."""
 
 from typing import Any
 
@@ -34,3 +34,11 @@ class LocalClient:
 
 
 get_local_client = LocalClient
+
+
+class Caller:
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        pass
+
+    def cmd(self, fun: str, *args: Any, **kwargs: Any) -> Any:
+        return brine_world.Functions("modules")[fun](*args, **kwargs)

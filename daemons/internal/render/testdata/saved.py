@@ -21,7 +21,7 @@ class Site:
     def __init__(self, scratch: str) -> None:
         self.root = os.path.join(scratch, "root")
         self.cache = os.path.join(scratch, "cache")
-        self.opts = dict(salt.config.DEFAULT_MINION_OPTS)
+        self.opts = salt.config.DEFAULT_MINION_OPTS.copy()
         self.opts.update(
             id="test",
             grains={},

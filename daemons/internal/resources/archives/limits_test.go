@@ -71,9 +71,11 @@ func TestWindowLimitAtItsEdge(t *testing.T) {
 	zstd := func(window string) string { return "\x28\xb5\x2f\xfd\x00" + window + "\x09\x00\x00a" }
 	for stream, fits := range map[string]bool{xz("\x1e"): true, xz("\x1f"): false, zstd("\x88"): true, zstd("\x89"): false} {
 		plain, err := decompress(strings.NewReader(stream))
-		must(t, err)
-		_, err = io.ReadFull(plain, make([]byte, 1))
-		if plain.Close(); (err == nil) != fits {
+		if err == nil {
+			_, err = io.ReadFull(plain, make([]byte, 1))
+			plain.Close()
+		}
+		if (err == nil) != fits {
 			t.Errorf("%q: %v", stream, err)
 		}
 	}

@@ -23,7 +23,7 @@ func TestKeyFileSizeAtItsEdge(t *testing.T) {
 
 func TestASigningPeerGetsAMinute(t *testing.T) {
 	var wait any
-	env := &modules.Env{Funcs: modules.NewTable(module.New("publish", module.Func("publish", "Get no answer.",
+	env := &modules.Env{Funcs: module.NewTable(module.New("publish", module.Func("publish", "Get no answer.",
 		func(_ context.Context, _ *modules.Env, a struct {
 			Args   []any      `salt:"args,varargs"`
 			Kwargs *value.Map `salt:"kwargs,kwargs"`

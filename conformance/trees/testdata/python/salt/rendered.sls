@@ -1,0 +1,2 @@
+#!jinja|lines succeed_without_changes
+line-{{ 1 + 1 }}

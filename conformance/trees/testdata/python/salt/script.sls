@@ -1,0 +1,14 @@
+#!py
+
+
+def run():
+    return {
+        "/srv/t/template": {
+            "file.managed": [
+                {"source": "salt://template.py"},
+                {"template": "py"},
+                {"context": {"port": __salt__["pillar.get"]("app:ports")[1]}},
+            ]
+        },
+        "script": {"test.succeed_without_changes": [{"name": f"{__sls__} {__env__} {grains['site']} {salt['shop.count']() > 0}"}]},
+    }

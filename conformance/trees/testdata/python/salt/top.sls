@@ -1,0 +1,2 @@
+base:
+  '*': [calls, states, script, rendered]
