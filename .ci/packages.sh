@@ -33,6 +33,7 @@ for group; do
 		need git command -v git
 		need gnupg command -v gpg
 		need patch command -v patch
+		need python3 command -v python3
 		need util-linux sh -c 'command -v unshare && command -v nsenter && command -v prlimit'
 		;;
 	python)
@@ -44,6 +45,9 @@ for group; do
 		need openssh-client command -v ssh
 		need openssh-server test -x /usr/sbin/sshd
 		need slapd test -x /usr/sbin/slapd
+		need postgresql sh -c 'ls /usr/lib/postgresql/*/bin/initdb'
+		need mariadb-server-core sh -c 'test -x /usr/sbin/mariadbd && command -v mariadb-install-db'
+		need mariadb-client-core command -v mariadb
 		need openssl command -v openssl
 		need cron command -v crontab
 		need locales test -x /usr/sbin/update-locale
@@ -103,8 +107,8 @@ case $missing in *openssh-server*)
 	echo "The system's SSH service stays off until /etc/ssh/sshd_not_to_be_run is removed."
 	;;
 esac
-# The tests need only crontab, not its daemon, and start their own copies of the other two.
-for service in cron nats-server prometheus; do
+# The tests need only crontab, not its daemon, and start their own copies of the others.
+for service in cron nats-server postgresql prometheus; do
 	case "$missing " in *" $service "*)
 		$sudo mkdir -p /etc/systemd/system
 		$sudo ln -sf /dev/null "/etc/systemd/system/$service.service"
@@ -115,6 +119,12 @@ done
 # The tests run their own slapd too. Left without a configuration, the system's does not start.
 case $missing in *slapd*)
 	install="echo slapd slapd/no_configuration boolean true | debconf-set-selections && $install"
+	;;
+esac
+# Nor is a cluster made for the system's PostgreSQL.
+case $missing in *postgresql*)
+	$sudo mkdir -p /etc/postgresql-common/createcluster.d
+	echo 'create_main_cluster = false' | $sudo tee /etc/postgresql-common/createcluster.d/brine-tests.conf >/dev/null
 	;;
 esac
 # The lock makes the jobs of a parallel make take turns.

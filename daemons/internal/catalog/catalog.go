@@ -15,8 +15,10 @@ import (
 	"github.com/brine/brine/daemons/internal/resources/files"
 	"github.com/brine/brine/daemons/internal/resources/git"
 	"github.com/brine/brine/daemons/internal/resources/minionself"
+	"github.com/brine/brine/daemons/internal/resources/mysql"
 	"github.com/brine/brine/daemons/internal/resources/packages"
 	"github.com/brine/brine/daemons/internal/resources/periodic"
+	"github.com/brine/brine/daemons/internal/resources/postgres"
 	"github.com/brine/brine/daemons/internal/resources/python"
 	"github.com/brine/brine/daemons/internal/resources/services"
 	"github.com/brine/brine/daemons/internal/resources/system"
@@ -59,8 +61,10 @@ func States(extra ...state.Module) *state.Table {
 		files.States(),
 		git.States(),
 		minionself.States(),
+		mysql.States(),
 		packages.States(),
 		periodic.States(),
+		postgres.States(),
 		python.States(),
 		services.States(),
 		system.States(),

@@ -101,6 +101,14 @@ type configOptionArgs struct {
 	Wildcard bool `salt:"wildcard" default:"false" doc:"Take the key as a glob, and return a dictionary of its matches."`
 }
 
+// Option returns config.option as text, which is empty if there is none.
+func (e *Env) Option(ctx context.Context, key string) string {
+	if v, _ := configOption(ctx, e, configOptionArgs{Value: key}); value.Truthy(v) { // it has no way to fail
+		return value.Str(v)
+	}
+	return ""
+}
+
 func configOption(ctx context.Context, env *Env, a configOptionArgs) (any, error) {
 	if a.OmitAll {
 		a.sources = sources{true, true, true, true}

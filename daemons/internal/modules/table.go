@@ -16,6 +16,6 @@ func builtin() []module.Module[*Env] {
 		grainsModule(), hashutilModule(), logModule(), matchModule(), networkModule(), pillarModule(), randomModule(),
 		saltutilModule(), slsutilModule(), statusModule(), sysModule(), testModule(),
 		cpGetModule(), cpListModule(), digModule(), dnsutilModule(), httpModule(), mineModule(), publishModule(),
-		saltutilSyncModule(), sdbModule(), slsutilFilesModule(), diskModule(), networkHostModule(), statusProcModule(),
+		saltutilSyncModule(), sdbModule(), slsutilFilesModule(), diskModule(), networkHostModule(), statusProcModule(), minionModule(),
 	}
 }

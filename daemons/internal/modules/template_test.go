@@ -3,6 +3,7 @@ package modules
 import (
 	"context"
 	"encoding/binary"
+	"errors"
 	"net"
 	"os"
 	"slices"
@@ -125,4 +126,14 @@ func TestAZonesSerialOnlyGrows(t *testing.T) {
 	if len(first) != len("YYYYMMDDnn") || second <= first || call(t, env, "dnsutil.serial", "zone") != second {
 		t.Errorf("got %s and then %s", first, second)
 	}
+}
+
+func TestMinionListReadsTheMastersKeys(t *testing.T) {
+	env, pki := newEnv(t), t.TempDir()
+	env.Opts.Set("pki_dir", pki+"/minion")
+	keys := pki + "/master/minions/"
+	if err := errors.Join(os.MkdirAll(keys+"folder", 0o700), os.WriteFile(keys+"Web", nil, 0o600), os.WriteFile(keys+"db", nil, 0o600), os.WriteFile(keys+".draft", nil, 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	wantRepr(t, call(t, env, "minion.list"), "{'minions': ['db', 'Web'], 'minions_pre': [], 'minions_rejected': [], 'minions_denied': []}")
 }

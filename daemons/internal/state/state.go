@@ -8,6 +8,7 @@ package state
 import (
 	"context"
 
+	"github.com/brine/brine/daemons/internal/module"
 	"github.com/brine/brine/framing/value"
 )
 
@@ -70,4 +71,13 @@ func Done(comment string) (Plan, error) { return Plan{Result: Result{Comment: co
 // Change is the plan for a change. comment and changes are those of a test run.
 func Change(comment string, changes *value.Map, apply func(context.Context) (Result, error)) (Plan, error) {
 	return Plan{Result{Outcome: Pending, Comment: comment, Changes: changes}, apply}, nil
+}
+
+// Unreachable is the plan of a state that could not look at a server. It fails,
+// but not in a test run, in which earlier states may only have foreseen the server.
+func (c *Call) Unreachable(err error) (Plan, error) {
+	if !c.Test || module.KindOf(err) == module.Invalid {
+		return Plan{}, err
+	}
+	return Plan{Result: Result{Outcome: Pending, Comment: "This state fails unless an earlier one mends this: " + err.Error()}}, nil
 }

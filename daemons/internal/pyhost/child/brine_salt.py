@@ -183,11 +183,27 @@ def guard_runners(runner: Any) -> None:
     runner.RunnerClient.cmd = cmd
 
 
+def guard_client(client: Any) -> None:
+    """Before 3008, Salt's client cannot read a bus in the bare framing, and would wait for ever."""
+    import salt.exceptions
+    import salt.version
+
+    def deaf(*args: Any, **kwargs: Any) -> None:
+        raise salt.exceptions.CommandExecutionError(
+            "This Python Salt's client can wait for returns only with cmd(), or with ipc_framing: prefixed"
+        )
+
+    if salt.version.__version_info__[0] < 3008 and brine_world.opts.get("ipc_framing") != "prefixed":
+        client.LocalClient.cmd = brine_world.run_on_minions
+        client.LocalClient.get_iter_returns = deaf
+
+
 GUARDS: Dict[str, Callable[[Any], None]] = {
     "salt": brine_forward.complete,
     "salt.utils": brine_forward.complete,
     "salt.crypt": guard_crypt,
     "salt.channel.client": guard_channels,
+    "salt.client": guard_client,
     "salt.runner": guard_runners,
 }
 

@@ -143,6 +143,22 @@ def runner(name: str, arg: Any = (), kwarg: Optional[Message] = None) -> Any:
     return built_in("saltutil.runner", name, arg=list(arg), kwarg=kwarg or {})
 
 
+def run_on_minions(
+    client: Any,
+    tgt: Any,
+    fun: str,
+    arg: Any = (),
+    timeout: Any = None,
+    tgt_type: str = "glob",
+    ret: str = "",
+    jid: str = "",
+    kwarg: Any = None,
+) -> Any:
+    """LocalClient.cmd."""
+    given = {"arg": list(arg), "timeout": timeout, "tgt_type": tgt_type, "ret": ret, "jid": jid, "kwarg": kwarg}
+    return runner("salt.execute", kwarg=dict(given, tgt=tgt, fun=fun))
+
+
 class JobEvents:
     """A runner's __jid_event__."""
 

@@ -9,19 +9,7 @@ class LocalClient:
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         pass
 
-    def cmd(
-        self,
-        tgt: Any,
-        fun: str,
-        arg: Any = (),
-        timeout: Any = None,
-        tgt_type: str = "glob",
-        ret: str = "",
-        jid: str = "",
-        kwarg: Any = None,
-    ) -> Any:
-        given = {"arg": list(arg), "timeout": timeout, "tgt_type": tgt_type, "ret": ret, "jid": jid, "kwarg": kwarg}
-        return brine_world.runner("salt.execute", kwarg=dict(given, tgt=tgt, fun=fun))
+    cmd = brine_world.run_on_minions
 
     def destroy(self) -> None:
         pass

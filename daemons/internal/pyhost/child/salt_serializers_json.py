@@ -3,8 +3,10 @@
 import json
 from typing import Any
 
+import salt.utils.json
+
 available = True
-serialize = json.dumps
+serialize = salt.utils.json.dumps
 
 
 def deserialize(stream_or_string: Any, **options: Any) -> Any:

@@ -37,9 +37,12 @@ def calc_net(ipaddr: str, netmask: Any = None) -> str:
 
 
 def mac2eui64(mac: str, prefix: Optional[str] = None) -> Optional[str]:
-    """Return the interface identifier of RFC 4291 for a MAC address, within a network if one is given."""
+    """Return the interface identifier for a MAC address, within a network if one is given.
+
+    As in Salt the universal bit is set, not inverted, so that a host keeps its address.
+    """
     digits = "".join(c for c in mac if c not in ".:-").lower()
-    identifier = int(digits[:6] + "fffe" + digits[6:], 16) ^ (2 << 56)
+    identifier = int(digits[:6] + "fffe" + digits[6:], 16) | (2 << 56)
     if prefix is None:
         return ":".join(f"{identifier >> shift & 0xFFFF:04x}" for shift in (48, 32, 16, 0))
     try:

@@ -19,7 +19,7 @@ def which_bin(exes: Iterable[str]) -> Optional[str]:
 
 
 def join(*parts: str) -> str:
-    """Join paths, of which only the first can be absolute."""
+    """Join paths, of which only the first can be absolute or lead upwards."""
     if not parts:
         return ""
-    return os.path.normpath(os.path.join(parts[0], *(part.lstrip(os.sep) for part in parts[1:])))
+    return os.path.normpath(os.path.join(parts[0], *(os.path.normpath(os.sep + part).lstrip(os.sep) for part in parts[1:])))

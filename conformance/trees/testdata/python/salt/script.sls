@@ -7,7 +7,7 @@ def run():
             "file.managed": [
                 {"source": "salt://template.py"},
                 {"template": "py"},
-                {"context": {"port": __salt__["pillar.get"]("app:ports")[1]}},
+                {"context": {"port": __pillar__["app"]["ports"][1]}},
             ]
         },
         "script": {"test.succeed_without_changes": [{"name": f"{__sls__} {__env__} {grains['site']} {salt['shop.count']() > 0}"}]},

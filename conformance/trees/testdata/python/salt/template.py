@@ -1,2 +1,2 @@
 def run():
-    return f"{context['port']} {port} {__pillar__['app']['name']} {pillar['app']['name']} {__env__} {name} {source}\n"
+    return f"{context['port']} {__pillar__['app']['name']} {pillar['app']['name']} {__env__} {name} {source}\n"

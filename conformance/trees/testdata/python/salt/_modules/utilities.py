@@ -57,7 +57,7 @@ def answers():
         (u.data.traverse_dict_and_list, DATA, "b:7", 5),
         (u.data.traverse_dict, DATA, "n:x"),
         (u.data.compare_dicts, {"a": 1}, {"a": 2}),
-        (u.data.compare_dicts, {"a": 1}, {}),
+        (u.data.compare_dicts, {}, {"a": 1}),
         (u.data.decode, [b"a", (b"b",), {b"c": b"d"}]),
         *((u.data.is_true, item) for item in ("True", "yes", "1", 0, 0.5, "0.5", None, [1])),
         (u.dictupdate.update, {"a": {"b": [1]}}, {"a": {"b": [2], "c": 3}}, True, True),
