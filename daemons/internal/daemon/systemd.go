@@ -74,10 +74,7 @@ func Serving(ctx context.Context, sc *scope.Scope, log *slog.Logger, probe func(
 	s.tell(systemd.SdNotifyReady, log)
 	if s.watchdog > 0 {
 		sc.Go("watchdog", func(ctx context.Context) error {
-			for {
-				if probe(ctx); ctx.Err() != nil {
-					return nil
-				}
+			for probe(ctx); ctx.Err() == nil; probe(ctx) {
 				s.tell(systemd.SdNotifyWatchdog, log)
 				select {
 				case <-ctx.Done():
@@ -85,6 +82,7 @@ func Serving(ctx context.Context, sc *scope.Scope, log *slog.Logger, probe func(
 				case <-time.After(s.watchdog / probesPerWatchdog):
 				}
 			}
+			return nil
 		})
 	}
 	sc.Defer(func() { s.tell(systemd.SdNotifyStopping, log) })

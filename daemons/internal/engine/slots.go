@@ -87,7 +87,7 @@ func evalSlot(ctx context.Context, env *modules.Env, slot string) (any, error) {
 	args, kwargs, rest, closed := slotArguments(text)
 	if _, absence := env.Funcs.Find(ctx, env, fun); !ok || !closed || absence != nil {
 		env.Log.Warn("A slot is not of the form __slot__:salt:module.function(arguments), or names no function", "function", fun)
-		return slot, nil
+		return slot, nil //nolint:nilerr // as in Salt
 	}
 	ret, err := env.Funcs.Call(ctx, env, fun, args, kwargs)
 	if err != nil {

@@ -22,4 +22,5 @@ def join(*parts: str) -> str:
     """Join paths, of which only the first can be absolute or lead upwards."""
     if not parts:
         return ""
-    return os.path.normpath(os.path.join(parts[0], *(os.path.normpath(os.sep + part).lstrip(os.sep) for part in parts[1:])))
+    below = (os.path.normpath(os.sep + part).lstrip(os.sep) for part in parts[1:])
+    return os.path.normpath(os.path.join(parts[0], *below))

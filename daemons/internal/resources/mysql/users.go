@@ -98,7 +98,7 @@ func planUser(ctx context.Context, c *state.Call, a userArgs) (state.Plan, error
 		return c.Unreachable(err)
 	}
 	clause, met, remark := a.method(have)
-	who, verb, past, how := a.account.String(), "change", "changed", ""
+	who, verb, past, how := a.String(), "change", "changed", ""
 	if passwordless {
 		verb, past = "clear", "cleared"
 	}
@@ -127,7 +127,7 @@ func planNoUser(ctx context.Context, c *state.Call, a struct {
 	account
 	server
 }) (state.Plan, error) {
-	subject := "User " + a.account.String()
+	subject := "User " + a.String()
 	if have, err := a.credentials(ctx, c, a.account); err != nil {
 		return c.Unreachable(err)
 	} else if !have.exists {
