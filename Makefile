@@ -60,7 +60,7 @@ portable: ## Compile the packages free of cgo for macOS and Windows
 	@.ci/packages.sh build
 	@.ci/portable.sh
 
-test: build ## Run the tests that need no Python (PKGS, TESTFLAGS)
+test: build ## Run the tests that need no Python Salt (PKGS, TESTFLAGS)
 	@.ci/packages.sh build test
 	BRINE_BIN="$(CURDIR)/bin" $(QUICK) go test -race -vet=off $(TESTFLAGS) $(PKGS)
 

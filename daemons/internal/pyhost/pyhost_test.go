@@ -183,3 +183,17 @@ func TestWhatIsMissingIsNamed(t *testing.T) {
 	newRig(t, "import no_such_library").wantFailure(t.Context(), "No module named 'no_such_library'", "f")
 	newRig(t, "def __virtual__(): return False, 'no tool'").wantFailure(t.Context(), "__virtual__ returned False: no tool", "f")
 }
+
+func TestStandsInAgreesWithTheChild(t *testing.T) {
+	r := newRig(t, "import pkgutil, salt\ndef has(name):\n    if salt.__spec__.has_location: return None\n    try: return bool(pkgutil.resolve_name(name))\n    except (ImportError, AttributeError): return False\n")
+	ctx, end := Begin(t.Context())
+	defer end()
+	for _, name := range append(StandIns(), "salt.utils.json.load", "salt.utils.json.loads", "salt.utils.json.find_json", "salt.utils.network.is_ipv6",
+		"salt.exceptions.SaltCloudConfigError", "salt.exceptions.Absent", "salt.utils.cloud", "salt.client.LocalClient") {
+		if got, err := r.call(ctx, "has", name); err == nil && got == nil {
+			t.Skip("python3 has Salt, so no stand-in is used")
+		} else if got != StandsIn(name) {
+			t.Errorf("%s: the child says %v, %v", name, got, err)
+		}
+	}
+}

@@ -19,7 +19,10 @@ func StandsIn(name string) bool {
 	for n := len(parts) - 1; n > 1; n-- {
 		if source, err := program.ReadFile("child/" + strings.Join(parts[:n], "_") + ".py"); err == nil {
 			word := regexp.QuoteMeta(parts[n])
-			return regexp.MustCompile(`(?m)^(?:(?:def|class) ` + word + `\b|(?:\w+ = )*` + word + `\s*[:=]|(?:from \S+ )?import .*\b` + word + `\b)`).Match(source)
+			if parts[1] == "exceptions" { // most are made from lists of names
+				return regexp.MustCompile(`\b` + word + `\b`).Match(source)
+			}
+			return regexp.MustCompile(`(?m)^(?:(?:def|class) ` + word + `\b|(?:\w+(?: =|,) )*` + word + `\s*[:=,]|(?:from \S+ )?import .*\b` + word + `\b)`).Match(source)
 		}
 	}
 	return false

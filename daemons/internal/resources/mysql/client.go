@@ -25,6 +25,7 @@ type server struct {
 	DefaultFile string `salt:"connection_default_file" doc:"The one file of client options to read."`
 	Charset     string `salt:"connection_charset" doc:"Makes no difference: text is always sent as utf8mb4."`
 	_           any    `salt:"connection_default_group,unsupported" default:"client"`
+	state.Lenient
 }
 
 // preamble makes the server read and write quotes as this package does.
