@@ -1,8 +1,8 @@
 // Package check tells whether Brine can run a site, from its settings and trees.
 //
 // It only reads. Templates are outlined and not rendered, Python is read as text,
-// and nothing is fetched. The one process that it starts is the Python
-// interpreter, to ask where Python Salt is. What cannot be told in that way is
+// and nothing is fetched. The one program that it starts is the Python
+// interpreter, to ask where Python Salt is and to parse. What cannot be told in that way is
 // reported as undecided, and what was out of reach as unread.
 package check
 
@@ -53,6 +53,8 @@ type checker struct {
 	custom     map[*codeKind]map[string]Support
 	ownModules map[string]bool // which its code may import
 
+	pythonFiles map[Role][]string // paths, for parsePython
+
 	stateTrees, pillarTrees []*tree
 
 	queue  []job
@@ -90,7 +92,7 @@ func Run(ctx context.Context, o Options) (*Report, error) {
 	c := &checker{
 		Options: o, found: ledger{}, outliner: renderer.Outliner(), pythons: map[Role]*python{},
 		stateTable: catalog.States(new(runner.Env).Steps("")), runners: runner.NewTable(), custom: map[*codeKind]map[string]Support{},
-		ownModules: map[string]bool{}, queued: map[job]bool{},
+		ownModules: map[string]bool{}, queued: map[job]bool{}, pythonFiles: map[Role][]string{},
 		filesRead: map[string]bool{}, outlined: map[string]bool{}, dataFiles: map[string]bool{}, reactorFiles: map[string]bool{},
 	}
 	c.findPythons(ctx, s)
@@ -100,6 +102,7 @@ func Run(ctx context.Context, o Options) (*Report, error) {
 	if err := c.readQueue(ctx); err != nil {
 		return nil, err
 	}
+	c.parsePython(ctx)
 	report := c.found.report(s.roles())
 	report.Files = len(c.filesRead)
 	report.Python, report.PythonSalt = c.pythons[Minion].describe()

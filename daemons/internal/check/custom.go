@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/brine/brine/daemons/internal/catalog"
 	"github.com/brine/brine/daemons/internal/config"
 	"github.com/brine/brine/daemons/internal/pyhost"
 )
@@ -32,6 +33,8 @@ var (
 	importPattern   = regexp.MustCompile(`(?m)^[ \t]*(?:from[ \t]+([\w.]+)[ \t]+)?import[ \t]+(\([^)]*\)|.*)`)
 	saltNamePattern = regexp.MustCompile(`(?:^|[^\w."'])(salt(?:\.\w+)+)`)
 	lookupPattern   = regexp.MustCompile(`__(salt|states|utils|runner)__(?:\[\s*(?:["']([\w.]+)["']\s*\])?|\.(\w+\.\w+)\()`)
+	// clientPattern finds what the stand-in for Salt's client lacks.
+	clientPattern = regexp.MustCompile(`\b(cmd_(?:async|batch|subset|iter\w*|full_return)|run_job|get_\w*returns|full_return)\s*[(=]`)
 
 	lookupKinds = map[string]*codeKind{"salt": functionKind, "states": stateKind, "utils": utilityKind, "runner": runnerKind}
 )
@@ -184,8 +187,17 @@ func eachMatch(pattern *regexp.Regexp, text string, found func(groups []string, 
 // imports judges what a file imports, and returns what that needs.
 func (r *reader) imports(file, source string) Support {
 	needs, code, bindsSalt := Python, blanked(source, true), false
+	if strings.HasSuffix(file, ".py") || strings.HasPrefix(source, "#!py") { // and not a template of Python
+		r.pythonFiles[r.role] = append(r.pythonFiles[r.role], file)
+	}
+	if strings.Contains(code, "salt.client") {
+		eachMatch(clientPattern, code, func(m []string, line int) {
+			needs = PythonSalt
+			r.needs(PythonSalt, "client", m[1], "", Place{file, line})
+		})
+	}
 	ofSalt := func(name string, line int) {
-		if pyhost.StandsIn(name) {
+		if fun, forwarded := pyhost.Forwarded(name); pyhost.StandsIn(name) && (!forwarded || isNative(fun)) {
 			return
 		}
 		needs = PythonSalt
@@ -237,4 +249,9 @@ func (r *reader) lookups(file, source string, of *codeKind) {
 			r.function(kind, name, at)
 		}
 	})
+}
+
+func isNative(fun string) bool {
+	_, ok := catalog.Functions().Lookup(fun)
+	return ok
 }

@@ -101,3 +101,19 @@ func (r *reader) needs(support Support, kind, name, detail string, at Place) {
 	}
 	r.add(support, kind, name, detail, at)
 }
+
+// parsePython has each role's interpreter parse the Python files that were read for it.
+func (c *checker) parsePython(ctx context.Context) {
+	for role, paths := range c.pythonFiles {
+		r, py := c.about(role), c.pythons[role]
+		if py.fault != nil {
+			continue
+		}
+		err := pyhost.Parse(ctx, py.executable, paths, func(path string, line int, cause string) {
+			r.add(Unsupported, "syntax", "", cause, Place{path, line})
+		})
+		if err != nil {
+			r.add(Unread, "custom code", "", "its syntax was not checked: "+err.Error(), Place{})
+		}
+	}
+}

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/brine/brine/daemons/internal/config"
+	"github.com/brine/brine/daemons/internal/pyhost"
 	"github.com/brine/brine/daemons/internal/schedule"
 	"github.com/brine/brine/daemons/internal/yaml"
 	"github.com/brine/brine/framing/value"
@@ -127,6 +128,9 @@ func (r *reader) remotes(cfg *config.Common, files *config.FileServer) {
 			continue
 		}
 		r.function(pillarKind, source.key, source.at)
+		if _, own := r.custom[pillarKind][source.key+pillarKind.entry]; own && !pyhost.New(cfg, slog.New(slog.DiscardHandler)).Overrides(pyhost.Pillar, source.key) {
+			r.add(Note, pillarKind.label, source.key, "has not been synced, which a master needs to start: run salt-run saltutil.sync_pillar", source.at)
+		}
 		if source.key == "git" {
 			r.unfetched("git pillar", "--pillar-root", source)
 		}

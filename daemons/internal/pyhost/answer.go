@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/brine/brine/daemons/internal/data"
 	"github.com/brine/brine/daemons/internal/module"
 	"github.com/brine/brine/daemons/internal/target"
 	"github.com/brine/brine/daemons/internal/yaml"
@@ -51,11 +50,6 @@ func answer(ctx context.Context, cr *crew, w *World, ask *value.Map) (any, error
 		return yaml.Load([]byte(ask.Text("text")))
 	case "yaml_dump":
 		return dumpYAML(ask)
-	case "traverse":
-		if found, ok := data.Traverse(ask.Get("data"), ask.Text("key"), ask.Text("delimiter")); ok {
-			return value.NewList(found), nil
-		}
-		return nil, nil
 	case "match":
 		m, err := target.Compile(ask.Get("tgt"), ask.Text("tgt_type"), "", w.Opts.Map("nodegroups"))
 		if err != nil {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -21,6 +22,7 @@ const exitGrace = 2 * time.Second
 type sent struct {
 	opts, grains, pillar *value.Map
 	optsLine             []byte // since a run changes its settings in place; nil at first
+	environ              []string
 }
 
 // child is one Python process. One goroutine at a time talks to it.
@@ -65,9 +67,10 @@ func (h *Host) start(w *World) (_ *child, err error) {
 	ctx, kill := context.WithCancelCause(context.Background())
 	c := &child{host: h, to: ourOut, from: bufio.NewScanner(ourIn), kill: kill, ended: make(chan struct{})}
 	c.from.Buffer(nil, h.cfg.MaxRequestSize)
+	c.environ = environ(w)
 	stderr := &complaints{child: c}
 	cmd := proc.Cmd{
-		Args: command(path, bootstrap), Env: environ(w), Files: []*os.File{theirIn, theirOut},
+		Args: command(path, bootstrap), Env: c.environ, Files: []*os.File{theirIn, theirOut},
 		Stdout: h.Stdout, Stderr: stderr, OnStart: closeTheirs, Sweep: func() bool { return !c.dismissed.Load() },
 	}
 	if cmd.Stdout == nil {
@@ -105,6 +108,7 @@ func environ(w *World) (entries []string) {
 			kept = append(kept, entry)
 		}
 	}
+	slices.Sort(kept)
 	return kept
 }
 

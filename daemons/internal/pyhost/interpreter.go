@@ -94,3 +94,29 @@ func Inspect(ctx context.Context, cfg *config.Common) (Installation, error) {
 	facts := append(strings.Split(strings.TrimSpace(string(res.Stdout)), "\n"), "", "")
 	return Installation{path, facts[0], facts[1], facts[2], facts[2] != "" && mayFallBack(cfg)}, nil
 }
+
+// parsing prints the index, line and cause of each fault in the files named on its input.
+const parsing = `import ast, sys
+for index, path in enumerate(sys.stdin.buffer.read().split(b"\0")):
+    try:
+        with open(path, "rb") as file:
+            ast.parse(file.read())
+    except (SyntaxError, ValueError) as fault:
+        print(index, getattr(fault, "lineno", 0) or 0, ascii(getattr(fault, "msg", str(fault)))[1:-1], sep="\t")
+`
+
+// Parse has an interpreter parse files, and run none. It calls fault for each that is not Python.
+func Parse(ctx context.Context, interpreter string, paths []string, fault func(path string, line int, cause string)) error {
+	res, err := proc.Run(ctx, proc.Cmd{Args: command(interpreter, parsing), Stdin: []byte(strings.Join(paths, "\x00")), Timeout: time.Minute})
+	if err == nil && res.ExitCode != 0 {
+		err = fmt.Errorf("%s exited with status %d: %.500s", interpreter, res.ExitCode, res.Stderr)
+	}
+	for text := range strings.Lines(string(res.Stdout)) {
+		var index uint
+		var line int
+		if _, bad := fmt.Sscanf(text, "%d\t%d\t", &index, &line); bad == nil && index < uint(len(paths)) {
+			fault(paths[index], line, strings.TrimSpace(text[strings.LastIndex(text, "\t"):]))
+		}
+	}
+	return err
+}

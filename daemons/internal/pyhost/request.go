@@ -3,9 +3,12 @@ package pyhost
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/brine/brine/daemons/internal/hostfile"
@@ -74,10 +77,10 @@ func (c *child) compose(ctx context.Context, cr *crew, w *World, req *value.Map)
 	return c.withNews(ctx, w, greeting, req)
 }
 
-// withNews encodes a message, after whatever has changed of the settings, grains
-// and pillar. first, unless nil, comes before all that.
+// withNews encodes a message, after whatever has changed of the settings, grains,
+// pillar and environment. first, unless nil, comes before all that.
 func (c *child) withNews(ctx context.Context, w *World, first, message *value.Map) (lines []byte, err error) {
-	now, news := sent{w.Opts, current(ctx, w.Grains), current(ctx, w.Pillar), c.optsLine}, value.NewMap()
+	now, news := sent{w.Opts, current(ctx, w.Grains), current(ctx, w.Pillar), c.optsLine, environ(w)}, value.NewMap()
 	if now.opts != c.opts {
 		opts := now.opts.Copy()
 		opts.Delete("grains")
@@ -93,6 +96,9 @@ func (c *child) withNews(ctx context.Context, w *World, first, message *value.Ma
 	}
 	if now.pillar != c.pillar {
 		news.Set("pillar", now.pillar)
+	}
+	if !slices.Equal(now.environ, c.environ) {
+		news.Set("environ", value.NewMap("before", c.environ, "now", now.environ))
 	}
 	if news.Len() > 0 {
 		news = value.NewMap("news", news)
@@ -132,7 +138,8 @@ func (c *child) serve(ctx context.Context, cr *crew, w *World, ask *value.Map) (
 			return lines, nil
 		}
 	}
-	return c.withNews(ctx, w, nil, value.NewMap("error", errorNames[module.KindOf(err)], "text", strings.ToValidUTF8(err.Error(), "?")))
+	errno, _ := errors.AsType[syscall.Errno](err)
+	return c.withNews(ctx, w, nil, value.NewMap("error", errorNames[module.KindOf(err)], "text", strings.ToValidUTF8(err.Error(), "?"), "errno", int(errno)))
 }
 
 // errorNames are the kinds of error on the wire.

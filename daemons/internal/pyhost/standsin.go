@@ -27,3 +27,19 @@ func StandsIn(name string) bool {
 	}
 	return false
 }
+
+// Forwarded returns the function of Brine's that the stand-in for a name such as
+// salt.modules.cmdmod._run_quiet calls. child/brine_forward.py does the same.
+func Forwarded(name string) (string, bool) {
+	parts := strings.Split(name, ".")
+	if len(parts) < 4 || parts[1] != "modules" {
+		return "", false
+	}
+	mod, fun := parts[2], strings.TrimRight(parts[3], "_")
+	if mod == "cmdmod" {
+		if mod = "cmd"; strings.HasSuffix(fun, "_quiet") {
+			fun = strings.TrimPrefix(strings.TrimSuffix(fun, "_quiet"), "_")
+		}
+	}
+	return mod + "." + fun, true
+}

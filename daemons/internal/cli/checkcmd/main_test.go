@@ -264,6 +264,25 @@ func TestPython(t *testing.T) {
 	expect(t, "-c off --python py/with-salt", 1, "minion unsupported state wall.open @ off/a.sls:1")
 }
 
+func TestPythonThatWouldFail(t *testing.T) {
+	site(t, map[string]string{
+		"py/real":             "#!/bin/sh\ncase $4 in *ast.parse*) exec python3 \"$@\" ;; esac\necho 3.11.2\n",
+		"etc/master":          "root_dir: $DIR\nfile_roots: {base: [$DIR/salt]}\npillar_roots: {base: []}\next_pillar: [own: a]\n",
+		"salt/_pillar/own.py": "def ext_pillar(id, pillar, arg):\n    print 'old'\n",
+		"salt/_grains/g.py":   "import salt.modules.cmdmod, salt.modules.file\nsalt.modules.cmdmod._run_quiet('a')\nsalt.modules.file.manage_file()\n",
+		"salt/_runners/r.py":  "import salt.client\nsalt.client.LocalClient().cmd_async()\n",
+	})
+	expect(t, "-c etc --python py/real", 1, `
+		master python3 custom code _pillar/own.py @ salt/_pillar/own.py:0
+		master unsupported syntax @ salt/_pillar/own.py:2
+		master python3 external pillar own @ etc/master:4
+		master note external pillar own @ etc/master:4
+		minion unsupported custom code _grains/g.py @ salt/_grains/g.py:0
+		minion unsupported import salt.modules.file.manage_file @ salt/_grains/g.py:3
+		master unsupported custom code _runners/r.py @ salt/_runners/r.py:0
+		master unsupported client cmd_async @ salt/_runners/r.py:2`)
+}
+
 func TestCheckChangesAndRunsNothing(t *testing.T) {
 	site(t, map[string]string{
 		"etc/master":         "root_dir: $DIR\nfile_roots: {base: [$DIR/salt]}\npillar_roots: {base: []}\next_pillar: [{cmd_yaml: touch $DIR/ran}]\n",

@@ -139,7 +139,11 @@ def ask(what: str, **fields: Any) -> Any:
 
     if kind == "invalid":
         raise salt.exceptions.SaltInvocationError(answer["text"])
-    raise salt.exceptions.CommandExecutionError(answer["text"])
+    failure = salt.exceptions.CommandExecutionError
+    if answer.get("errno"):  # Salt's function may raise either
+        cause = type(OSError(answer["errno"], ""))
+        failure = type(cause.__name__, (failure, cause), {"errno": answer["errno"], "__str__": lambda exc: exc.message})
+    raise failure(answer["text"])
 
 
 def tell(message: Message) -> None:

@@ -1,5 +1,6 @@
 """What Salt gives a module in its double-underscore variables."""
 
+import os
 from typing import Any, Callable, Dict, Iterator, Mapping, MutableMapping, Optional
 
 import brine_channel
@@ -43,6 +44,11 @@ def update(news: Message) -> None:
             held.update(news[name])
     opts.update(grains=grains, pillar=pillar, test=test)
     add_defaults(defaults)
+    if "environ" in news:  # only what has changed, since the code may have set variables too
+        before, now = (set(map(os.fsdecode, news["environ"][when])) for when in ("before", "now"))
+        for entry in before - now:
+            os.environ.pop(entry.partition("=")[0], None)
+        os.environ.update(entry.partition("=")[::2] for entry in now - before)
 
 
 def call(kind: str, name: str, args: Any, kwargs: Message, **how: bool) -> Message:
@@ -56,6 +62,10 @@ def call(kind: str, name: str, args: Any, kwargs: Message, **how: bool) -> Messa
     if name in IN_PLACE and kwargs.get("in_place", True) and isinstance(dest, dict) and isinstance(result, dict):
         dest.update(result)
         answer["value"] = dest
+    # An object that has crossed as its text, such as a sentinel for a default, comes back as itself.
+    for arg in (*args, *given.values()) if isinstance(result, str) else ():
+        if not isinstance(arg, (str, int, float, list, dict, type(None))) and result == str(arg):
+            answer["value"] = arg
     return answer
 
 

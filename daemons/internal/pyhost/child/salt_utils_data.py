@@ -1,15 +1,33 @@
 """Stands in for salt.utils.data."""
 
+import contextlib
 from collections import abc
-from typing import Any, Dict
+from typing import Any, Dict, Iterator, Tuple
 
 import brine_channel
 
 
+def _places(data: Any, part: Any) -> Iterator[Tuple[Any, Any]]:
+    """Yield each container and key that one part of a path may mean, the likeliest first."""
+    if isinstance(data, list):
+        with contextlib.suppress(ValueError):
+            part = int(part)
+        yield from ((item, part) for item in data if isinstance(item, dict))
+    yield data, part
+    if isinstance(data, abc.Mapping) and isinstance(part, str):
+        with contextlib.suppress(Exception):  # it is not YAML
+            yield data, brine_channel.ask("yaml_load", text=part)
+
+
 def traverse_dict_and_list(data: Any, key: Any, default: Any = None, delimiter: str = ":") -> Any:
-    path = delimiter.join(map(str, key)) if isinstance(key, (list, tuple)) else str(key)
-    found = brine_channel.ask("traverse", data=data, key=path, delimiter=delimiter)
-    return found[0] if found else default
+    for part in key if isinstance(key, (list, tuple)) else str(key).split(delimiter):
+        for container, index in _places(data, part):
+            with contextlib.suppress(LookupError, TypeError):
+                data = container[index]
+                break
+        else:
+            return default
+    return data
 
 
 def traverse_dict(data: Any, key: str, default: Any = None, delimiter: str = ":") -> Any:

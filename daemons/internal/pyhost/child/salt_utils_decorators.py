@@ -1,9 +1,21 @@
 """Stands in for salt.utils.decorators."""
 
 import functools
-from typing import Any, Callable
+from typing import Any, Callable, Dict
 
-memoize = functools.lru_cache(maxsize=None)
+
+def memoize(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Remember results by the text of their arguments, which need not be hashable."""
+    results: Dict[str, Any] = {}
+
+    @functools.wraps(function)
+    def remembering(*args: Any, **kwargs: Any) -> Any:
+        key = repr((args, sorted(kwargs.items())))
+        if key not in results:
+            results[key] = function(*args, **kwargs)
+        return results[key]
+
+    return remembering
 
 
 def depends(*dependencies: Any, fallback_function: Any = None) -> Callable[[Any], Any]:

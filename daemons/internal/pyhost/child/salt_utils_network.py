@@ -28,6 +28,8 @@ is_ip, is_ipv4, is_ipv6 = map(_parses, (ipaddress.ip_address, ipaddress.IPv4Addr
 
 
 def in_subnet(cidr: str, addr: Any = None) -> bool:
+    if not _parses(ipaddress.ip_network)(cidr):
+        return False
     addresses = [addr] if isinstance(addr, str) else addr or ip_addrs() + ip_addrs6()
     return any(ipaddress.ip_address(address) in ipaddress.ip_network(cidr) for address in addresses)
 

@@ -47,14 +47,32 @@ func (a grantArgs) target() (string, error) {
 
 // A standing compares a state's grant with the account's.
 type standing struct {
-	on           string
-	exists       bool // the account does
-	wanted, held privileges
+	// targets has the state's own and, if that escapes a _, the same without the escapes.
+	// That is how grants are usually made by hand, and the server heeds only one of the two.
+	targets []string
+	exists  bool // the account does
+	wanted  privileges
+	held    map[string]privileges // by target
+}
+
+// on returns the target under which the account has its privileges.
+func (s standing) on() string {
+	for _, target := range s.targets {
+		if s.held[target] != nil {
+			return target
+		}
+	}
+	return s.targets[0]
 }
 
 func (a grantArgs) parse() (s standing, err error) {
-	if s.on, err = a.target(); err != nil {
+	own, err := a.target()
+	if err != nil {
 		return s, err
+	}
+	s.targets, s.held = []string{own}, map[string]privileges{}
+	if plain := strings.ReplaceAll(own, `\_`, "_"); a.Escape && plain != own && strings.HasSuffix(own, ".*") {
+		s.targets = append(s.targets, plain)
 	}
 	if s.wanted, err = parsePrivileges(a.Grant); a.GrantOption {
 		s.wanted = append(s.wanted, privilege{grantOption, ""})
@@ -69,7 +87,7 @@ func (a grantArgs) look(ctx context.Context, c *state.Call, s *standing) error {
 		return err
 	}
 	sql := "SHOW GRANTS FOR " + a.account().quoted()
-	if s.on == "*.*" && !have.mariaDB {
+	if s.on() == "*.*" && !have.mariaDB {
 		sql += ";\nSHOW PRIVILEGES" // since MySQL spells out ALL there
 	}
 	rows, err := a.run(ctx, c, sql)
@@ -78,19 +96,20 @@ func (a grantArgs) look(ctx context.Context, c *state.Call, s *standing) error {
 		m := grantLine().FindStringSubmatch(row[0])
 		if name := strings.ToUpper(row[0]); len(row) > 1 && name != "PROXY" && name != grantOption {
 			every = append(every, privilege{name, ""})
-		} else if m != nil && m[2] == s.on {
+		} else if m != nil && slices.Contains(s.targets, m[2]) {
 			held, err := parsePrivileges(m[1])
 			if err != nil {
 				return err
 			}
 			// Limits on an account's resources may follow the option, and quoted text precede it.
-			if s.held = append(s.held, held...); strings.Contains(row[0][strings.LastIndexAny(row[0], "'`")+1:], " WITH "+grantOption) {
-				s.held = append(s.held, privilege{grantOption, ""})
+			if strings.Contains(row[0][strings.LastIndexAny(row[0], "'`")+1:], " WITH "+grantOption) {
+				held = append(held, privilege{grantOption, ""})
 			}
+			s.held[m[2]] = append(s.held[m[2]], held...)
 		}
 	}
-	if every != nil && len(every.beyond(s.held)) == 0 {
-		s.held = append(s.held, privilege{allPrivileges, ""})
+	if every != nil && len(every.beyond(s.held["*.*"])) == 0 {
+		s.held["*.*"] = append(s.held["*.*"], privilege{allPrivileges, ""})
 	}
 	return err
 }
@@ -164,18 +183,20 @@ func planGrant(ctx context.Context, c *state.Call, a struct {
 		return c.Unreachable(err)
 	}
 	var sql []string
-	if a.RevokeFirst {
-		sql = a.statements("REVOKE", s.held.beyond(s.wanted), s.on)
+	for _, on := range s.targets {
+		if a.RevokeFirst {
+			sql = append(sql, a.statements("REVOKE", s.held[on].beyond(s.wanted), on)...)
+		}
 	}
 	subject := fmt.Sprintf("Grant %s on %s to %s", a.Grant, a.Database, a.account())
-	if sql == nil && len(s.wanted.beyond(s.held)) == 0 {
+	if sql == nil && len(s.wanted.beyond(s.held[s.on()])) == 0 {
 		return state.Done(subject + " is already present")
 	}
 	if required != "" {
 		sql = append(sql, "ALTER USER "+a.account().quoted()+" REQUIRE "+required)
 	}
 	return a.plan(c, change{
-		append(sql, a.statements("GRANT", s.wanted, s.on)...), "MySQL grant " + a.Name + " is set to be created", subject + " has been added",
+		append(sql, a.statements("GRANT", s.wanted, s.on())...), "MySQL grant " + a.Name + " is set to be created", subject + " has been added",
 		fmt.Sprintf(`Failed to execute: "GRANT %s ON %s TO %s"`, a.Grant, a.Database, a.account()), value.NewMap(a.Name, "Present"),
 	})
 }
@@ -188,16 +209,20 @@ func planNoGrant(ctx context.Context, c *state.Call, a grantArgs) (state.Plan, e
 	if err := a.look(ctx, c, &s); err != nil {
 		return c.Unreachable(err)
 	}
-	// Those that it names and the account holds, or that the account holds and it covers.
-	unwanted := slices.DeleteFunc(slices.Concat(s.wanted, s.held), func(p privilege) bool {
-		return p.name == "USAGE" || !s.wanted.cover(p) || !s.held.cover(p)
-	})
-	if len(unwanted) == 0 {
+	var sql []string
+	for _, on := range s.targets {
+		// Those that it names and the account holds, or that the account holds and it covers.
+		unwanted := slices.DeleteFunc(slices.Concat(s.wanted, s.held[on]), func(p privilege) bool {
+			return p.name == "USAGE" || !s.wanted.cover(p) || !s.held[on].cover(p)
+		})
+		sql = append(sql, a.statements("REVOKE", unwanted, on)...)
+	}
+	if sql == nil {
 		return state.Done(fmt.Sprintf("Grant %s on %s to %s is not present, so it cannot be revoked", a.Grant, a.Database, a.account()))
 	}
 	subject := fmt.Sprintf("%s on %s for %s", a.Grant, a.Database, a.account())
 	return a.plan(c, change{
-		a.statements("REVOKE", unwanted, s.on), "MySQL grant " + a.Name + " is set to be revoked", "Grant " + subject + " has been revoked",
+		sql, "MySQL grant " + a.Name + " is set to be revoked", "Grant " + subject + " has been revoked",
 		"Unable to revoke grant " + subject, value.NewMap(a.Name, "Absent"),
 	})
 }

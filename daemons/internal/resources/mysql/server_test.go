@@ -97,6 +97,15 @@ func TestMySQLStatesAgainstAServer(t *testing.T) {
 		}
 	}
 
+	// A second spelling of the name would hide the first.
+	client("CREATE USER old@localhost; GRANT SELECT, INSERT ON my_db.* TO old@localhost")
+	want(state.Succeeded, "mysql_grants.present", "{name: g, user: old, grant: select, database: my_db.*}", "already present")
+	h.Converge("mysql_grants.present", "{name: g, user: old, grant: update, database: my_db.*}")
+	h.Converge("mysql_grants.absent", "{name: g, user: old, grant: insert, database: my_db.*}")
+	if got := client("SELECT db, select_priv, insert_priv, update_priv FROM mysql.db WHERE user = 'old'"); got != "my_db\tY\tN\tY\n" {
+		t.Errorf("a grant made by hand became %q", got)
+	}
+
 	want(state.Failed, "mysql_grants.present", "{name: g, user: nobody, grant: select, database: '*.*'}", "there is no user nobody@localhost")
 	want(state.Failed, "mysql_grants.present", "{name: g, user: app, grant: 'all; drop database my_db', database: '*.*'}", "Invalid grant")
 	want(state.Failed, "mysql_grants.present", "{name: g, user: app, grant: fly, database: '*.*'}", "ERROR ")

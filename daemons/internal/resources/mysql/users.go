@@ -75,6 +75,8 @@ func (a userArgs) method(have credentials) (clause string, met bool, remark stri
 		return clause, have.plugin == a.Plugin && have.hash != "", ". Unable to verify password."
 	case a.Hash != "":
 		remark = " with the desired password hash"
+	case strings.HasSuffix(have.plugin, "_socket"): // which needs no password, and is not to be opened to everyone
+		return "", true, ", and logs in only as its system user"
 	default:
 		return " IDENTIFIED BY ''", have.hash == "", " with passwordless login"
 	}

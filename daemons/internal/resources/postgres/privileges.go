@@ -43,12 +43,21 @@ type object struct {
 	Possible, Held, Grantable []string
 }
 
+func (a privilegeArgs) everyone() bool { return strings.EqualFold(a.Name, "public") }
+
+func (a privilegeArgs) grantee() string {
+	if a.everyone() {
+		return "PUBLIC"
+	}
+	return ident(a.Name)
+}
+
 const member = "MEMBER"
 
 // objects also reports whether the arguments ask for all of a schema's.
 func (a privilegeArgs) objects(ctx context.Context, c *state.Call) (found []object, all bool, err error) {
 	role := "(SELECT oid FROM pg_roles WHERE rolname = " + literal(a.Name) + ")"
-	if a.Name == "public" {
+	if a.everyone() {
 		role = "0"
 	}
 	if a.Type == "group" {
@@ -122,6 +131,9 @@ func planPrivileges(ctx context.Context, c *state.Call, a struct {
 	if err == nil && len(found) == 0 && !all {
 		err = fmt.Errorf("there is no %s %s", a.Type, a.Object)
 	}
+	if err == nil && len(found) == 0 { // an empty schema is no fault, but a missing one is
+		_, err = a.run(ctx, c, "SELECT "+literal(ident(a.Schema))+"::regnamespace")
+	}
 	if err != nil {
 		return c.Unreachable(err)
 	}
@@ -138,7 +150,7 @@ func planPrivileges(ctx context.Context, c *state.Call, a struct {
 			option, o.Held = " WITH GRANT OPTION", o.Grantable
 		}
 		if slices.ContainsFunc(wanted, func(p string) bool { return !slices.Contains(o.Held, p) }) {
-			sql = append(sql, "GRANT "+a.what(o, wanted)+" TO "+ident(a.Name)+option)
+			sql = append(sql, "GRANT "+a.what(o, wanted)+" TO "+a.grantee()+option)
 		}
 	}
 	if sql == nil {
@@ -158,7 +170,7 @@ func (a privilegeArgs) revocations(ctx context.Context, c *state.Call) (sql []st
 			return nil, err
 		}
 		if slices.ContainsFunc(wanted, func(p string) bool { return slices.Contains(o.Held, p) }) {
-			sql = append(sql, "REVOKE "+a.what(o, wanted)+" FROM "+ident(a.Name))
+			sql = append(sql, "REVOKE "+a.what(o, wanted)+" FROM "+a.grantee())
 		}
 	}
 	return sql, err

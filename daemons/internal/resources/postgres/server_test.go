@@ -85,6 +85,9 @@ func TestPostgresStatesAgainstAServer(t *testing.T) {
 	if got := psql("SELECT has_table_privilege('app', 'a', 'SELECT WITH GRANT OPTION'), has_table_privilege('app', 'b', 'SELECT')"); got != "t|f" {
 		t.Errorf("the privileges are %s", got)
 	}
+	h.Converge("postgres_privileges.present", "{name: PUBLIC, object_name: b, object_type: table, privileges: [SELECT]}")
+	h.Converge("postgres_privileges.absent", "{name: PUBLIC, object_name: b, object_type: table, privileges: [SELECT]}")
+	wantFailure("postgres_privileges.present", "{name: app, object_name: ALL, prepend: typo, object_type: table, privileges: [SELECT]}", `schema "typo" does not exist`)
 	psql("SET ROLE app; GRANT SELECT ON a TO other")
 	wantFailure("postgres_privileges.absent", "{name: other, object_name: a, object_type: table, privileges: [SELECT]}", "granted by another role")
 	wantFailure("postgres_privileges.present", "{name: app, object_name: a, object_type: table, privileges: ['SELECT ON b TO other --']}", "Invalid privilege")

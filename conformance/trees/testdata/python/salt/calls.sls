@@ -21,3 +21,11 @@ nothing new to sync:
   module.run:
     - saltutil.sync_all:
       - refresh: false
+
+SHOP_PROXY:
+  environ.setenv:
+    - value: set after the child began
+
+idioms:
+  module.run:
+    - shop.idioms: []

@@ -1,4 +1,5 @@
 import logging
+import os
 from os.path import basename
 
 import shouting
@@ -45,3 +46,11 @@ def merged():
 
 def refuse():
     raise CommandExecutionError("out of stock")
+
+
+def idioms():
+    unset = object()
+    try:
+        __salt__["file.read"]("/no/such/file")
+    except FileNotFoundError as exc:
+        return exc.errno, __salt__["pillar.get"]("nope", unset) is unset, os.environ.get("SHOP_PROXY")

@@ -90,5 +90,10 @@ def answers():
         (_raised, salt.exceptions.CommandExecutionError("failed", info={"errors": ["a"], "code": 2})),
         (_raised, salt.exceptions.SaltRenderError("bad")),
         (_written,),
+        (u.data.traverse_dict_and_list, {"a": {"b:c": 1}}, ["a", "b:c"]),
+        *((u.data.traverse_dict_and_list, {"a": [{"x": 1}, {0: 2}, 3], 4: {True: 5}}, key) for key in ("a:x", "a:0", "a:2", "a:y", "4:true", 4, "4:[")),
+        (lambda: u.data.traverse_dict_and_list(DATA, "b") is DATA["b"],),
+        (u.decorators.memoize(len), [1, 2]),
+        (u.network.in_subnet, "10.0.0.1/8", "10.1.2.3"),
     ]
     return dict({f"{i:02}": _outcome(*call) for i, call in enumerate(calls)}, needy="utilities.needy" in __salt__)
