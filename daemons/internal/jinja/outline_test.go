@@ -64,7 +64,7 @@ func TestOutline(t *testing.T) {
 		{"{% macro m() %}{{ caller() }}{% endmacro %}{% call m() %}in{% endcall %}", "1:in", ""},
 		{"{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}{% include 'self' %}", "1:?x", "1:template self"},
 		{"{% include x ~ '.j' %}{% include 'no' ignore missing %}", "1:?", "1:template ?.j|1:template no"},
-		{"{{ x | nope | map('never') is odder }}{{ x.casefold() }}", "1:??", "1:filter nope|1:filter never|1:test odder|1:method casefold"},
+		{"{{ x | nope | map('never') is odder }}{{ x.bit_count() }}", "1:??", "1:filter nope|1:filter never|1:test odder|1:method bit_count"},
 	} {
 		lines, uses, err := outlineOf(t.Context(), c.source, others)
 		if got, used := strings.Join(lines, "|"), strings.Join(uses, "|"); err != nil || got != c.lines || used != c.uses {

@@ -4,6 +4,7 @@ package pyre
 
 import (
 	"errors"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -36,6 +37,7 @@ func TestSubstitutionAtItsEdge(t *testing.T) {
 		t.Errorf("got %d bytes, %v", len(got), err)
 	}
 	for _, text := range []string{"." + matches, matches + "."} {
+		runtime.GC()
 		if _, _, err := re.Sub(mebibyte, text, 0); !errors.Is(err, ErrLimit) {
 			t.Errorf("one byte more: %v", err)
 		}

@@ -41,6 +41,7 @@ func (re *Regexp) SubFunc(replace func(*Match) (string, error), s string, count 
 		if out.Len()+start-done+len(text) > maxResult {
 			return "", 0, errTooLarge
 		}
+		reserve(&out, start-done+len(text))
 		out.WriteString(s[done:start])
 		out.WriteString(text)
 		done = end
@@ -53,6 +54,16 @@ func (re *Regexp) SubFunc(replace func(*Match) (string, error), s string, count 
 	}
 	out.WriteString(s[done:])
 	return out.String(), n, nil
+}
+
+// reserve makes room for more bytes by doubling, up to maxResult. Left to itself, a
+// large builder grows by quarters, and leaves four times its size behind.
+func reserve(b *strings.Builder, more int) {
+	if text := b.String(); len(text)+more > b.Cap() {
+		b.Reset()
+		b.Grow(max(len(text)+more, min(2*len(text), maxResult)))
+		b.WriteString(text)
+	}
 }
 
 // Expand fills in a template of [Regexp.Sub] from this match.
