@@ -33,6 +33,7 @@ for group; do
 		need git command -v git
 		need gnupg command -v gpg
 		need patch command -v patch
+		need postgresql sh -c 'ls /usr/lib/postgresql/*/bin/initdb'
 		need python3 command -v python3
 		need util-linux sh -c 'command -v unshare && command -v nsenter && command -v prlimit'
 		;;
@@ -45,7 +46,6 @@ for group; do
 		need openssh-client command -v ssh
 		need openssh-server test -x /usr/sbin/sshd
 		need slapd test -x /usr/sbin/slapd
-		need postgresql sh -c 'ls /usr/lib/postgresql/*/bin/initdb'
 		need mariadb-server-core sh -c 'test -x /usr/sbin/mariadbd && command -v mariadb-install-db'
 		need mariadb-client-core command -v mariadb
 		need openssl command -v openssl
@@ -59,6 +59,9 @@ for group; do
 		need zip command -v zip
 		need debconf-utils command -v debconf-get-selections
 		need iproute2 env PATH="$PATH:/usr/sbin:/sbin" sh -c 'command -v ip'
+		;;
+	cluster)
+		need haproxy test -x /usr/sbin/haproxy
 		;;
 	bench)
 		need nats-server env PATH="$PATH:/usr/sbin" sh -c 'command -v nats-server'
@@ -108,7 +111,7 @@ case $missing in *openssh-server*)
 	;;
 esac
 # The tests need only crontab, not its daemon, and start their own copies of the others.
-for service in cron nats-server postgresql prometheus; do
+for service in cron haproxy nats-server postgresql prometheus; do
 	case "$missing " in *" $service "*)
 		$sudo mkdir -p /etc/systemd/system
 		$sudo ln -sf /dev/null "/etc/systemd/system/$service.service"

@@ -99,7 +99,10 @@ func (s *Server) judge(ctx context.Context, load *value.Map, encryption crypt.En
 	}
 	// A key is deleted before the shared key is replaced. Looking again, in this
 	// order, keeps the new shared key from a minion that was deleted just now.
-	shared := s.shared.Load()
+	shared, err := s.keyToHandOut(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("sign-in of %q: %w", a.ID, err)
+	}
 	if !a.Key.Equal(s.cfg.Registry.Accepted(a.ID)) {
 		return value.NewMap("ret", true), nil
 	}

@@ -2,6 +2,7 @@ package channel
 
 import (
 	"cmp"
+	"context"
 
 	"github.com/brine/brine/core/crypt"
 	"github.com/brine/brine/framing/pack"
@@ -17,8 +18,10 @@ type sharedKey struct {
 
 // Rotate replaces the shared key. Nothing announces it: a minion signs in again
 // when a publish does not open.
-func (s *Server) Rotate() error {
-	secret := crypt.NewSecret()
+func (s *Server) Rotate() error { return s.Adopt(crypt.NewSecret()) }
+
+// Adopt is Rotate to a given key.
+func (s *Server) Adopt(secret *crypt.Secret) error {
 	sig, err := s.cfg.Key.SignX931(keyDigest(secret))
 	if err != nil {
 		return err
@@ -53,6 +56,27 @@ func (s *Server) Publish(job *value.Map, send func(payload []byte) error) error 
 	}
 	<-turn
 	return send(payload)
+}
+
+// Wrap returns the payload that carries a job under the shared key. It takes the
+// place of Publish where the serials, and so the order, are another's to give.
+func (s *Server) Wrap(job *value.Map, serial int64) ([]byte, error) {
+	job = job.Copy()
+	job.Set("serial", serial)
+	return s.wrap(s.shared.Load().secret, job)
+}
+
+// keyToHandOut returns the shared key for a sign-in.
+func (s *Server) keyToHandOut(ctx context.Context) (*sharedKey, error) {
+	if s.cfg.SharedKey == nil {
+		return s.shared.Load(), nil
+	}
+	secret, err := s.cfg.SharedKey(ctx)
+	if held := s.shared.Load(); err != nil || secret.Equal(held.secret) {
+		return held, err
+	}
+	sig, err := s.cfg.Key.SignX931(keyDigest(secret))
+	return &sharedKey{secret, sig}, err
 }
 
 // wrap returns the payload that carries a job.

@@ -63,6 +63,13 @@ type ServerConfig struct {
 	PublishSigning crypt.Signing
 	// Endorse, if set, returns a second key's signature of Key's public half.
 	Endorse func(crypt.Signing) ([]byte, error)
+
+	// SharedKey, if set, is asked at each sign-in for the key to hand out. It is for
+	// servers that act as one, with [Server.Adopt] and [Server.Wrap].
+	SharedKey func(context.Context) (*crypt.Secret, error)
+	// Ready, if set, is called before each request of a minion, and may wait until
+	// Registry can be asked. Its error fails the request, and costs no session.
+	Ready func(context.Context) error
 }
 
 // Server is the master's end of the channel. It is safe for concurrent use.
@@ -134,12 +141,18 @@ func (s *Server) dispatch(ctx context.Context, payload []byte) (any, error) {
 	case env.version < int64(s.cfg.MinVersion):
 		return nil, refuse("protocol version %d is below minimum_auth_version %d", env.version, s.cfg.MinVersion)
 	case env.enc == "aes":
+		if err := s.ready(ctx); err != nil {
+			return nil, err
+		}
 		return s.sealed(ctx, env)
 	case env.enc != "clear":
 		return nil, refuse("unknown enc %.40q", env.enc)
 	}
 	cmd := textField(env.load, "cmd")
 	if cmd == signInCmd {
+		if err := s.ready(ctx); err != nil {
+			return nil, err
+		}
 		return pool.Do(ctx, s.cfg.SignInPool, func(ctx context.Context) (any, error) { return s.signIn(ctx, env) })
 	}
 	route, ok := s.cfg.Clear[cmd]
@@ -155,6 +168,13 @@ func (s *Server) dispatch(ctx context.Context, payload []byte) (any, error) {
 		}
 		return route.Handle(ctx, &Request{Load: load})
 	})
+}
+
+func (s *Server) ready(ctx context.Context) error {
+	if s.cfg.Ready == nil {
+		return nil
+	}
+	return s.cfg.Ready(ctx)
 }
 
 // envelope is the unencrypted outside of a request.

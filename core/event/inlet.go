@@ -83,12 +83,12 @@ func (in *inlet) take(f ipc.Frame) error {
 	}
 	// A large event goes alone, while its claim lasts, and is refused alone.
 	in.flush()
-	return in.bus.Publish(frame)
+	return in.publish(frame)
 }
 
 func (in *inlet) flush() {
 	if len(in.ready) > 0 {
-		in.refuse(in.bus.PublishAll(in.ready))
+		in.refuse(in.publish(in.ready...))
 		clear(in.ready)
 		in.ready, in.bytes = in.ready[:0], 0
 	}

@@ -33,6 +33,9 @@ type Config struct {
 	// is cut. Its WriteTimeout also bounds a sender's pause within an event.
 	Bus bus.Config
 
+	// Relays allows Relay, and so has the other events kept apart for SubscribeOwn.
+	Relays bool
+
 	MaxEventSize   int // above which Fire trims; DefaultMaxSize
 	MaxConnections int // on each socket; 4,096
 	MaxHeldBytes   int // by part-read events; 64 MiB, and at least one frame
@@ -49,6 +52,7 @@ type Server struct {
 	cfg       Config
 	log       *intake.Log
 	bus       *bus.Publisher
+	own       *bus.Publisher // the same, unless it relays
 	budget    *intake.Budget
 	pull      net.Listener
 	door      *door
@@ -69,6 +73,9 @@ func Listen(cfg Config) (*Server, error) {
 	limits := cfg.Bus
 	limits.OnDrop = s.dropped
 	s.bus = bus.New(limits)
+	if s.own = s.bus; cfg.Relays {
+		s.own = bus.New(limits)
+	}
 	s.cfg.MaxEventSize = min(cmp.Or(max(cfg.MaxEventSize, 0), DefaultMaxSize), s.bus.MaxFrame()-ipc.Overhead)
 	s.budget = intake.NewBudget(max(cmp.Or(cfg.MaxHeldBytes, 64<<20), s.bus.MaxFrame()), s.bus.MaxFrame())
 
@@ -103,7 +110,7 @@ func (s *Server) Close() {
 		s.door.close()
 		ctx, cancel := context.WithTimeout(context.Background(), drainTime)
 		defer cancel()
-		if s.bus.Shutdown(ctx) != nil {
+		if cmp.Or(s.bus.Shutdown(ctx), s.own.Shutdown(ctx)) != nil {
 			s.log.Warn("Some event listeners had not taken their events at shutdown")
 		}
 		s.door.wg.Wait()
@@ -117,14 +124,40 @@ func (s *Server) Fire(tag string, data *value.Map) error {
 		return err
 	}
 	s.door.admit()
+	return s.publish(ipc.AppendBytes(nil, s.cfg.Framing, body))
+}
+
+// publish publishes frames that began on this bus.
+func (s *Server) publish(frames ...[]byte) error {
+	err := s.bus.PublishAll(frames)
+	if s.own != s.bus {
+		err = cmp.Or(err, s.own.PublishAll(frames))
+	}
+	return err
+}
+
+// Relay publishes, as it is, the body of an event from another bus. It needs Config.Relays.
+func (s *Server) Relay(body []byte) error {
+	if _, _, err := split(body); err != nil {
+		return err
+	}
+	s.door.admit()
 	return s.bus.Publish(ipc.AppendBytes(nil, s.cfg.Framing, body))
 }
 
 // Subscribe returns a listener inside this process, which gets every event from
 // now on under the same limits as any other. The name is for logs and OnDrop.
 // Close it when it is no longer read, or it holds up the server's Close.
-func (s *Server) Subscribe(name string) (*Listener, error) {
-	sub, err := s.bus.Subscribe(name, nil, nil)
+func (s *Server) Subscribe(name string) (*Listener, error) { return s.subscribe(s.bus, name) }
+
+// SubscribeOwn is Subscribe without the events that are relayed.
+func (s *Server) SubscribeOwn(name string) (*Listener, error) { return s.subscribe(s.own, name) }
+
+// OwnPublished counts the events that were not relayed.
+func (s *Server) OwnPublished() uint64 { return s.own.Stats().Published }
+
+func (s *Server) subscribe(to *bus.Publisher, name string) (*Listener, error) {
+	sub, err := to.Subscribe(name, nil, nil)
 	if err != nil {
 		return nil, err
 	}

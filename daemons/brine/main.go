@@ -19,6 +19,7 @@ import (
 	"github.com/brine/brine/daemons/internal/cli/cpcmd"
 	"github.com/brine/brine/daemons/internal/cli/exportcmd"
 	"github.com/brine/brine/daemons/internal/cli/keycmd"
+	"github.com/brine/brine/daemons/internal/cli/movecmd"
 	"github.com/brine/brine/daemons/internal/cli/runcmd"
 	"github.com/brine/brine/daemons/internal/cli/saltcmd"
 	"github.com/brine/brine/daemons/internal/config"
@@ -45,6 +46,7 @@ var programs = []struct {
 	{"salt-call", "run a function on this minion", command(callcmd.Main)},
 	{"salt-cp", "copy files to minions", command(cpcmd.Main)},
 	{"check", "report what a site needs that Brine has or lacks", command(checkcmd.Main)},
+	{"move-store", "copy a master's keys and store into a cluster's database", command(movecmd.Main)},
 	{"export-cache", "write cached grains, pillar and mine for a return to Python Salt", command(exportcmd.Main)},
 }
 

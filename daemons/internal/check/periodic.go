@@ -5,8 +5,6 @@ import (
 	"strings"
 
 	"github.com/brine/brine/daemons/internal/beacon"
-	"github.com/brine/brine/daemons/internal/config"
-	"github.com/brine/brine/daemons/internal/returner"
 	"github.com/brine/brine/daemons/internal/schedule"
 	"github.com/brine/brine/framing/value"
 )
@@ -78,8 +76,8 @@ func (r *reader) returner(name string, at Place) {
 	if name == "" || name == "None" {
 		return
 	}
-	_, err := returner.New(name, &config.MasterEventReturn{SyslogLevel: "LOG_INFO", SyslogFacility: "LOG_USER"})
-	r.plugin("returner", name, err == nil || name == "local" && r.role == Minion, at)
+	own := map[Role]string{Minion: "local", Master: "pgjsonb"}[r.role]
+	r.plugin("returner", name, slices.Contains([]string{"rawfile_json", "syslog", own}, name), at)
 }
 
 // plugin judges something that Brine either has or lacks, with no Python to fall back on.

@@ -63,6 +63,7 @@ type Master struct {
 	MasterServer
 	MasterKeys
 	MasterJobs
+	MasterCluster
 	MasterAccess
 	MasterLogins
 	MasterLDAP

@@ -2,6 +2,7 @@ package master
 
 import (
 	"context"
+	"io"
 	"slices"
 
 	"github.com/brine/brine/core/event"
@@ -13,10 +14,13 @@ func (m *master) startEventReturn(context.Context) error {
 	var queues []*returner.Queue
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(m.cfg.EventReturn))) {
 		log := m.log.With("returner", name)
-		to, err := returner.New(name, &m.cfg.MasterEventReturn)
+		to, err := returner.New(name, m.cfg.ID, &m.cfg.MasterEventReturn)
 		if err != nil {
 			log.Error("A returner in event_return cannot be used, and gets no events", "error", err)
 			continue
+		}
+		if open, ok := to.(io.Closer); ok {
+			m.scope.DeferErr(open.Close)
 		}
 		q := returner.NewQueue(to, &m.cfg.MasterEventReturn, m.cfg.IPCWriteBuffer, log)
 		m.scope.Go("returner "+name, q.Run)

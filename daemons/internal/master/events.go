@@ -23,6 +23,7 @@ func (m *master) startEvents(context.Context) (err error) {
 	if m.cfg.OthersUseBus() {
 		cfg.PubMode = 0o660 // those users read their returns from the bus
 	}
+	cfg.Relays = m.cluster != nil
 	if m.events, err = event.Listen(cfg); err != nil {
 		return err
 	}

@@ -23,8 +23,8 @@ type follower struct {
 	missed   *atomic.Uint64
 }
 
-// follow passes each event from now on to handle, which should not wait. When the
-// master stops, handle has had every event fired until then.
+// follow passes each event that begins on this master to handle, which should not
+// wait. So in a cluster one master acts on each. When the master stops, handle has had every event fired until then.
 func (m *master) follow(name string, missed *atomic.Uint64, handle func(event.Packed)) error {
 	f := &follower{name: name, events: m.events, log: m.log, handle: handle, missed: missed}
 	if err := f.subscribe(); err != nil {
@@ -36,8 +36,8 @@ func (m *master) follow(name string, missed *atomic.Uint64, handle func(event.Pa
 
 func (f *follower) subscribe() (err error) {
 	for {
-		f.place = f.events.Stats().Published
-		if f.listener, err = f.events.Subscribe(f.name); err != nil || f.events.Stats().Published == f.place {
+		f.place = f.events.OwnPublished()
+		if f.listener, err = f.events.SubscribeOwn(f.name); err != nil || f.events.OwnPublished() == f.place {
 			return err
 		}
 		f.listener.Close() // an event came at that instant, before or after it subscribed
@@ -49,7 +49,7 @@ func (f *follower) run(ctx context.Context) error {
 	for err == nil && ctx.Err() == nil {
 		err = f.step(ctx)
 	}
-	for end := f.events.Stats().Published; err == nil && f.place < end; {
+	for end := f.events.OwnPublished(); err == nil && f.place < end; {
 		err = f.step(context.WithoutCancel(ctx))
 	}
 	if err == nil {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/brine/brine/core/channel"
 	"github.com/brine/brine/core/transport"
+	"github.com/brine/brine/daemons/internal/cluster"
 	"github.com/brine/brine/daemons/internal/lru"
 )
 
@@ -58,8 +59,12 @@ type hostNoter struct {
 	hosts *knownHosts
 }
 
-func (n hostNoter) Admit(ctx context.Context, a channel.Applicant) (channel.Verdict, error) {
-	verdict, err := n.Registry.Admit(ctx, a)
+func (n hostNoter) Admit(ctx context.Context, a channel.Applicant) (verdict channel.Verdict, err error) {
+	// Python's minions take a failed sign-in badly, and a slow one well.
+	err = cluster.Patiently(ctx, func() (err error) {
+		verdict, err = n.Registry.Admit(ctx, a)
+		return err
+	})
 	if peer, ok := ctx.Value(peerKey{}).(transport.Request); ok && err == nil && verdict == channel.Accepted {
 		n.hosts.minions.Put(hostOf(peer.Remote), struct{}{}, 0)
 	}

@@ -23,7 +23,7 @@ type keyState struct {
 	rotationState
 }
 
-func (m *master) startKeys(context.Context) error {
+func (m *master) startKeys(ctx context.Context) error {
 	c := m.cfg
 	if err := m.roster.Keys.Init(); err != nil {
 		return err
@@ -32,7 +32,7 @@ func (m *master) startKeys(context.Context) error {
 	if err != nil {
 		return err
 	}
-	sessionRoot, err := pki.Secret(filepath.Join(roster.StateDir(c), "session.key"))
+	sessionRoot, err := m.sessionRoot(ctx, key)
 	if err != nil {
 		return err
 	}
@@ -52,14 +52,25 @@ func (m *master) startKeys(context.Context) error {
 	}}
 	// Sign-ins are bound by RSA, so a storm of them gets no more workers than cores.
 	signIns := m.newPool("sign-in", runtime.GOMAXPROCS(0))
-	m.channel, err = channel.NewServer(channel.ServerConfig{
+	server := channel.ServerConfig{
 		Key: key, Registry: hostNoter{gate, m.knownHosts}, Log: m.log, Clear: m.clear, Sealed: m.sealed, SignInPool: signIns,
 		SessionRoot: sessionRoot, SessionLife: c.PublishSession, MinVersion: c.MinimumAuthVersion, RequestTTL: c.RequestServerTTL,
 		PublishPort: m.publishListener.Addr().(*net.TCPAddr).Port, Endorse: endorse,
 		SignPublishes: c.SignPubMessages, PublishSigning: crypt.Signing(c.PublishSigningAlgorithm),
-	})
+	}
+	if m.cluster != nil {
+		server.Ready, server.SharedKey = m.cluster.Await, m.clusterKey
+	}
+	m.channel, err = channel.NewServer(server)
 	m.sealed["revoke_auth"] = channel.Route{Pool: signIns, Handle: m.revokeAuth}
 	return err
+}
+
+func (m *master) sessionRoot(ctx context.Context, key *crypt.PrivateKey) (*crypt.Secret, error) {
+	if m.cluster != nil {
+		return m.joinCluster(ctx, key)
+	}
+	return pki.Secret(filepath.Join(roster.StateDir(m.cfg), "session.key"))
 }
 
 // endorser returns what signs the master's key for master_sign_pubkey, or nil.
@@ -123,5 +134,5 @@ func (m *master) revokeAuth(_ context.Context, req *channel.Request) (any, error
 	if !m.cfg.RotateAESKey {
 		return true, nil
 	}
-	return true, pki.RequestRotation(m.cfg.CacheDir, m.cfg.ID)
+	return true, m.roster.Keys.RequestRotation(m.cfg.CacheDir, m.cfg.ID)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/brine/brine/core/channel"
 	"github.com/brine/brine/core/pool"
+	"github.com/brine/brine/daemons/internal/cluster"
 	"github.com/brine/brine/daemons/internal/config"
 	"github.com/brine/brine/daemons/internal/reclaim"
 	"github.com/brine/brine/daemons/internal/roster"
@@ -31,6 +32,7 @@ type master struct {
 	reclaimer *reclaim.Reclaimer
 	store     store.Store
 	roster    *roster.Roster
+	cluster   *cluster.Node // nil for a master that is alone
 
 	// The commands that the request port dispatches. Both are complete before it opens.
 	clear, sealed map[string]channel.Route
@@ -74,6 +76,7 @@ func start(ctx context.Context, cfg *config.Master, log *slog.Logger) (*master, 
 		m.bindPorts,
 		m.startMonitor,
 		m.startStore,
+		m.startJobCache,
 		m.startTakeover,
 		m.startEvents,
 		m.startEventReturn,
@@ -81,6 +84,7 @@ func start(ctx context.Context, cfg *config.Master, log *slog.Logger) (*master, 
 		m.startAccess,
 		m.startTokens,
 		m.startPublishPort,
+		m.startCluster,
 		m.startCollector,
 		m.startStockClients,
 		m.startJobs,

@@ -10,6 +10,7 @@ import (
 	"github.com/brine/brine/core/channel"
 	"github.com/brine/brine/daemons/internal/daemon"
 	"github.com/brine/brine/daemons/internal/monitor"
+	"github.com/brine/brine/daemons/internal/pg"
 	"github.com/brine/brine/daemons/internal/roster"
 	"github.com/brine/brine/daemons/internal/store"
 )
@@ -17,10 +18,10 @@ import (
 type monitorState struct {
 	monitor *monitor.Monitor
 
-	jobsPublished                atomic.Uint64
-	returnsStored, returnsFailed atomic.Uint64
-	verdicts                     [channel.Accepted + 1]atomic.Uint64
-	reactorLoss, returnerLoss    loss
+	jobsPublished                          atomic.Uint64
+	returnsStored, returnsFailed           atomic.Uint64
+	verdicts                               [channel.Accepted + 1]atomic.Uint64
+	reactorLoss, returnerLoss, clusterLoss loss
 }
 
 // A loss is what one of the master's own listeners did not act on. It is
@@ -54,12 +55,17 @@ func (m *master) reportReady(ctx context.Context) error {
 	for verdict, act := range verdictActs {
 		monitor.Counter(w, "brine_master_sign_ins_total", "Sign-ins judged.", m.verdicts[verdict].Load, "outcome", act)
 	}
-	for listener, l := range map[string]*loss{"reactor": &m.reactorLoss, "event_return": &m.returnerLoss} {
+	for listener, l := range map[string]*loss{"reactor": &m.reactorLoss, "event_return": &m.returnerLoss, "cluster": &m.clusterLoss} {
 		for reason, read := range map[string]func() uint64{"missed": l.missed.Load, "dropped": l.droppedByAll} {
 			monitor.Counter(w, "brine_master_events_lost_total", "Events not acted on.", read, "listener", listener, "reason", reason)
 		}
 	}
 	w.Ready(func(ctx context.Context) error {
+		if m.cluster != nil {
+			if _, inTouch := m.cluster.Keys().Version(); !inTouch {
+				return pg.ErrAway
+			}
+		}
 		if _, _, err := m.store.Token(ctx, ""); err != nil && !errors.Is(err, store.ErrNotFound) {
 			return fmt.Errorf("the store does not answer: %w", err)
 		}

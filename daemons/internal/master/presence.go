@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/brine/brine/daemons/internal/cluster"
 	"github.com/brine/brine/daemons/internal/pki"
 	"github.com/brine/brine/daemons/internal/store"
 	"github.com/brine/brine/framing/pack"
@@ -33,6 +34,10 @@ func (m *master) startPresence(context.Context) error {
 		if err != nil {
 			return err
 		}
+		if !m.leads() { // it keeps up, for when it does
+			before = now
+			return nil
+		}
 		if came, went := without(now, before), without(before, now); len(came)+len(went) > 0 {
 			m.fire("salt/presence/change", value.NewMap("new", came, "lost", went))
 		}
@@ -51,22 +56,35 @@ func without(a, b map[string]string) []string {
 // A TCP subscriber proves its id. A ZeroMQ one says nothing, so it is taken to
 // be every minion whose cached grains hold its address, as Salt takes it.
 func (m *master) connected(ctx context.Context) (map[string]string, error) {
-	present, anonymous := map[string]string{}, map[string]bool{}
-	for _, peer := range m.subscribers.Peers() {
-		host, _, _ := net.SplitHostPort(peer.Remote.String())
-		if peer.ID != "" {
-			present[peer.ID] = host
-		} else {
-			anonymous[host] = true
+	all := m.subscribersHere()
+	if m.cluster != nil {
+		if err := m.cluster.AddOthers(ctx, all); err != nil {
+			return nil, err
 		}
 	}
+	present, anonymous := all.Proven, all.Anonymous
 	if len(anonymous) > 0 {
 		if err := m.matchAddresses(ctx, anonymous, present); err != nil {
 			return nil, err
 		}
 	}
-	maps.DeleteFunc(present, func(id, _ string) bool { return m.roster.Keys.Lacks(pki.Accepted, id) })
-	return present, nil
+	accepted, err := m.roster.Keys.List(pki.Accepted)
+	slices.Sort(accepted)
+	maps.DeleteFunc(present, func(id, _ string) bool { _, ok := slices.BinarySearch(accepted, id); return !ok })
+	return present, err
+}
+
+func (m *master) subscribersHere() cluster.Subscribers {
+	here := cluster.Subscribers{Proven: map[string]string{}, Anonymous: map[string]bool{}}
+	for _, peer := range m.subscribers.Peers() {
+		host, _, _ := net.SplitHostPort(peer.Remote.String())
+		if peer.ID != "" {
+			here.Proven[peer.ID] = host
+		} else {
+			here.Anonymous[host] = true
+		}
+	}
+	return here
 }
 
 func (m *master) matchAddresses(ctx context.Context, addresses map[string]bool, present map[string]string) error {

@@ -10,6 +10,7 @@ import (
 	"github.com/brine/brine/core/channel"
 	"github.com/brine/brine/core/pool"
 	"github.com/brine/brine/daemons/internal/acl"
+	"github.com/brine/brine/daemons/internal/cluster"
 	"github.com/brine/brine/daemons/internal/jid"
 	"github.com/brine/brine/daemons/internal/roster"
 	"github.com/brine/brine/daemons/internal/store"
@@ -74,6 +75,9 @@ func (m *master) clientPublish(ctx context.Context, req *channel.Request) (any, 
 		return refusal("AuthorizationError", "Authorization error occurred."), nil
 	case errors.Is(err, errBadJob), errors.Is(err, roster.ErrTarget):
 		return refusal("SaltInvocationError", err.Error()), nil
+	case errors.Is(err, cluster.ErrUncertain):
+		m.log.Error("Cannot publish a job", "error", err)
+		return refusal("SaltMasterError", err.Error()), nil
 	case err != nil:
 		m.log.Error("Cannot publish a job", "error", err)
 		return refusal("SaltMasterError", "The job was not published: "+err.Error()), nil
@@ -88,6 +92,11 @@ func (m *master) clientPublish(ctx context.Context, req *channel.Request) (any, 
 // publish checks a job, stores it, announces it and sends it, in that order, so
 // that no return can arrive before its job. It sets j.jid.
 func (m *master) publish(ctx context.Context, j *job) (p published, err error) {
+	if m.cluster != nil {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeoutCause(ctx, publishPatience, errors.New("the database is too slow"))
+		defer cancel()
+	}
 	calls, err := j.calls()
 	if err == nil && j.jid != "" {
 		err = checkJID(j.jid)
@@ -120,7 +129,7 @@ func (m *master) publish(ctx context.Context, j *job) (p published, err error) {
 			return p, err
 		}
 	}
-	return p, m.send(j, p)
+	return p, m.send(ctx, j, p)
 }
 
 // authorize holds a restricted job to its grants.
@@ -200,7 +209,7 @@ func (m *master) mayContinue(ctx context.Context, j *job) error {
 	return err
 }
 
-func (m *master) send(j *job, p published) error {
+func (m *master) send(ctx context.Context, j *job, p published) (err error) {
 	if err := m.rotateIfAsked(); err != nil {
 		return err
 	}
@@ -212,7 +221,11 @@ func (m *master) send(j *job, p published) error {
 	if slices.Contains([]string{"glob", "pcre", "list"}, j.target.Type) {
 		only = p.minions
 	}
-	err := m.channel.Publish(load, func(payload []byte) error { return m.subscribers.Publish(payload, only) })
+	if m.cluster != nil {
+		err = m.publishToCluster(ctx, j, only)
+	} else {
+		err = m.channel.Publish(load, func(payload []byte) error { return m.subscribers.Publish(payload, only) })
+	}
 	if err == nil {
 		m.jobsPublished.Add(1)
 	}

@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/brine/brine/core/channel"
+	"github.com/brine/brine/daemons/internal/cluster"
 	"github.com/brine/brine/daemons/internal/store"
 	"github.com/brine/brine/framing/value"
 )
@@ -45,7 +47,11 @@ func (m *master) takeReturn(ctx context.Context, req *channel.Request) (any, err
 		}
 	}
 	if keep {
-		fresh, err := m.store.SaveReturn(ctx, store.Return{JID: id, Minion: req.ID, Load: load})
+		fresh, ret := false, store.Return{JID: id, Minion: req.ID, Load: load, Stored: time.Now()}
+		err := cluster.Patiently(ctx, func() (err error) { // Python's minions do not send a failed one again
+			fresh, err = m.store.SaveReturn(ctx, ret)
+			return err
+		})
 		if err != nil {
 			m.returnsFailed.Add(1)
 			return nil, err

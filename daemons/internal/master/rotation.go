@@ -2,6 +2,7 @@ package master
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -22,6 +23,12 @@ func (m *master) startRotation(context.Context) error {
 			return err
 		}
 		m.dropDeletedSubscribers()
+		if !m.leads() {
+			return nil
+		}
+		if m.cluster != nil {
+			m.fire("key", value.NewMap("rotate_aes_key", true))
+		}
 		if m.cfg.PingOnRotate {
 			ping := &job{fun: "test.ping", arg: value.NewList(), target: roster.Target{Expr: "*", Type: "glob"}, user: m.superuser}
 			if _, err := m.publish(ctx, ping); err != nil {
@@ -40,6 +47,12 @@ func (m *master) rotateIfAsked() error {
 	defer m.rotating.Unlock()
 	if asked, err := pki.TakeRotationRequest(m.cfg.CacheDir); !asked {
 		return err
+	}
+	if m.cluster != nil { // a program that knows only the file has asked
+		if err := m.cluster.Keys().Rotate(); err != nil {
+			return errors.Join(err, pki.RequestRotation(m.cfg.CacheDir, m.cfg.ID))
+		}
+		return nil
 	}
 	if err := m.channel.Rotate(); err != nil {
 		return err

@@ -33,6 +33,9 @@ func (m *master) startSchedule(context.Context) error {
 }
 
 func (m *master) runScheduled(ctx context.Context, e *schedule.Entry) {
+	if !m.leads() {
+		return
+	}
 	began := time.Now()
 	positional, _ := value.Items(value.Clone(value.NewList(e.Args...)))
 	result, err := m.runVerbatim(ctx, e.Function, positional, e.Kwargs.Clone(), m.superuser)

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/brine/brine/daemons/internal/cluster"
+	"github.com/brine/brine/daemons/internal/pg"
 	"github.com/brine/brine/daemons/internal/roster"
 )
 
@@ -25,19 +27,27 @@ func (m *master) verifyStore(ctx context.Context) error {
 }
 
 func (m *master) startStore(ctx context.Context) (err error) {
-	if err := m.verifyStore(ctx); err != nil {
+	if !m.cfg.Clustered() {
+		if err := m.verifyStore(ctx); err != nil {
+			return err
+		}
+	}
+	err = cluster.Patiently(ctx, func() (err error) {
+		if m.roster, err = roster.Open(ctx, m.cfg); errors.Is(err, pg.ErrAway) {
+			m.log.Error("Waiting for the database", "error", err)
+		}
+		return err
+	})
+	if err != nil {
 		return err
 	}
-	if m.roster, err = roster.Open(ctx, m.cfg); err != nil {
-		return err
-	}
-	m.store = m.roster.Store
+	m.store, m.cluster = m.roster.Store, m.roster.Cluster
 	m.scope.DeferErr(m.store.Close)
 	interval := m.cfg.LoopInterval
 	if keep := m.cfg.KeepJobsSeconds; keep > 0 {
 		interval = min(interval, max(keep, time.Second))
 	}
-	m.every("expiry", interval, m.expire)
+	m.everyOnOne("expiry", interval, m.expire)
 	return nil
 }
 

@@ -10,7 +10,7 @@ import (
 
 // startTakeover takes in what a Python master has cached, before anyone can ask for it.
 func (m *master) startTakeover(ctx context.Context) error {
-	if err := roster.TakeOver(m.cfg); err != nil || !m.cfg.MinionDataCache {
+	if err := roster.TakeOver(m.cfg); err != nil || !m.cfg.MinionDataCache || m.cluster != nil { // whose data is not this host's
 		return err
 	}
 	done, err := takeover.Import(ctx, m.store, m.cfg.CacheDir, func(err error) {

@@ -37,7 +37,7 @@ func (m *master) startTokens(context.Context) (err error) {
 	m.clear["mk_token"] = channel.Route{Pool: writers, Handle: m.makeToken}
 	m.clear["rm_token"] = channel.Route{Pool: writers, Handle: m.removeToken}
 	m.clear["get_token"] = channel.Route{Pool: m.newPool("tokens", m.cfg.WorkerThreads), Handle: m.getToken}
-	m.every("token expiry", m.cfg.LoopInterval, func(ctx context.Context) error {
+	m.everyOnOne("token expiry", m.cfg.LoopInterval, func(ctx context.Context) error {
 		_, err := m.store.ExpireTokens(ctx, time.Now())
 		return err
 	})

@@ -11,7 +11,7 @@ var (
 	// secretName matches the names of credentials, and of settings that hold
 	// them under names of the site's choosing.
 	secretName = regexp.MustCompile(`(?i)pass|pwd|bindpw|secret|token|credential|private|privkey|(api|access|auth)key|dsn|webhook|` +
-		`(^|[._-])(key|pw|aes|proxy)$|^(ext_pillar|external_auth|pillar|grains|schedule)$|_remotes(_ng)?$`)
+		`(^|[._-])(key|pw|aes|proxy)$|^(database_url|ext_pillar|external_auth|pillar|grains|schedule)$|_remotes(_ng)?$`)
 	urlWithUser = regexp.MustCompile(`://[^/\s]*@`)
 )
 

@@ -1,6 +1,6 @@
 // Package pki keeps keys as files in Salt's layout, and decides who may sign in.
 //
-// The files are the only record. Other programs edit them while the master
+// Outside a cluster the files are the only record. Other programs edit them while the master
 // runs, so nothing is remembered that a look at the file would not confirm.
 package pki
 
@@ -16,7 +16,6 @@ import (
 
 	"github.com/brine/brine/core/channel"
 	"github.com/brine/brine/core/crypt"
-	"github.com/brine/brine/daemons/internal/atomicfile"
 	"github.com/brine/brine/daemons/internal/lru"
 	"github.com/brine/brine/daemons/internal/stamp"
 )
@@ -41,25 +40,39 @@ const (
 	cachedKeyBytes = 3 << 9
 )
 
-// Dir is a master's pki folder. It is safe for concurrent use.
+// Dir is a master's minion keys: those in its pki folder, or a cluster's. It is
+// safe for concurrent use.
 type Dir struct {
 	path   string
+	shelf  Shelf
+	shared SharedShelf // the same, or nil
 	parsed *lru.Cache[string, parsedKey]
 }
 
 type parsedKey struct {
-	file stamp.Stamp // zero if the file must be read again
-	key  *crypt.PublicKey
+	file    stamp.Stamp // zero if the file must be read again
+	version int64       // of a shared shelf before the key was read, or -1
+	key     *crypt.PublicKey
 }
 
 // NewDir returns the folder at path, which need not exist yet.
 func NewDir(path string) *Dir {
-	return &Dir{path, lru.New[string, parsedKey](cachedKeys, cachedKeys*cachedKeyBytes)}
+	return &Dir{path: path, shelf: folder(path), parsed: lru.New[string, parsedKey](cachedKeys, cachedKeys*cachedKeyBytes)}
+}
+
+// NewSharedDir returns a cluster's keys. Of the folder at path, only the files for autosigning count.
+func NewSharedDir(path string, shelf SharedShelf) *Dir {
+	d := NewDir(path)
+	d.shelf, d.shared = shelf, shelf
+	return d
 }
 
 // Init makes the folder of each state.
 func (d *Dir) Init() error {
 	for _, state := range States {
+		if d.shared != nil {
+			break
+		}
 		if err := os.MkdirAll(filepath.Join(d.path, string(state)), 0o700); err != nil {
 			return err
 		}
@@ -67,82 +80,93 @@ func (d *Dir) Init() error {
 	return nil
 }
 
-func (d *Dir) file(state State, id string) (string, error) {
-	return filepath.Join(d.path, string(state), id), channel.CheckID(id)
-}
-
 // List returns the ids in a state, ordered without regard to case.
 func (d *Dir) List(state State) ([]string, error) {
-	entries, err := os.ReadDir(filepath.Join(d.path, string(state)))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	ids := make([]string, 0, len(entries))
-	for _, e := range entries {
-		if e.Type().IsRegular() && channel.CheckID(e.Name()) == nil {
-			ids = append(ids, e.Name())
-		}
-	}
+	ids, err := d.shelf.IDs(state)
+	ids = slices.DeleteFunc(ids, func(id string) bool { return channel.CheckID(id) != nil })
 	slices.SortStableFunc(ids, func(a, b string) int { return cmp.Compare(strings.ToLower(a), strings.ToLower(b)) })
-	return ids, nil
+	return ids, err
 }
 
 // Read returns a key's PEM text. The error matches [fs.ErrNotExist] if id has
 // no key in that state.
 func (d *Dir) Read(state State, id string) (string, error) {
-	path, err := d.file(state, id)
-	if err != nil {
+	if err := channel.CheckID(id); err != nil {
 		return "", err
 	}
-	text, err := os.ReadFile(path)
-	return string(text), err
+	return d.shelf.Read(state, id)
 }
 
-// Lacks reports whether id is known to have no key in a state. A folder that
+// Lacks reports whether id is known to have no key in a state. A shelf that
 // cannot be read proves nothing.
 func (d *Dir) Lacks(state State, id string) bool {
-	path, err := d.file(state, id)
-	if err != nil {
-		return true
-	}
-	_, err = os.Lstat(path)
-	return errors.Is(err, fs.ErrNotExist)
+	return channel.CheckID(id) != nil || errors.Is(d.shelf.Look(state, id), fs.ErrNotExist)
 }
 
 // Put files a key, replacing any that id has in that state.
 func (d *Dir) Put(state State, id, pem string) error {
-	path, err := d.file(state, id)
-	if err != nil {
+	if err := channel.CheckID(id); err != nil {
 		return err
 	}
-	return atomicfile.Write(path, []byte(pem), 0o644)
+	return d.shelf.Put(state, id, pem)
 }
 
 // Move changes the state of a key.
 func (d *Dir) Move(id string, from, to State) error {
-	src, err := d.file(from, id)
-	if err != nil {
+	if err := channel.CheckID(id); err != nil {
 		return err
 	}
-	return os.Rename(src, filepath.Join(d.path, string(to), id))
+	return d.shelf.Move(id, from, to)
 }
 
-// Delete removes a key. After an accepted key has gone, see [RequestRotation].
+// Delete removes a key. After an accepted key has gone, see [Dir.RequestRotation].
 func (d *Dir) Delete(state State, id string) error {
-	path, err := d.file(state, id)
-	if err != nil {
+	if err := channel.CheckID(id); err != nil {
 		return err
 	}
-	return os.Remove(path)
+	return d.shelf.Delete(state, id)
+}
+
+// RequestRotation is [RequestRotation] for whichever masters have these keys.
+func (d *Dir) RequestRotation(cacheDir, masterID string) error {
+	if d.shared != nil {
+		return d.shared.Rotate()
+	}
+	return RequestRotation(cacheDir, masterID)
+}
+
+// acceptedByAll is Accepted on a shared shelf, which it asks only if its version has changed.
+func (d *Dir) acceptedByAll(id string) *crypt.PublicKey {
+	version, known := d.shared.Version()
+	old, cached := d.parsed.Get(id)
+	if known && cached && old.version == version {
+		return old.key
+	} else if !known {
+		version = -1
+	}
+	text, err := d.shared.Read(Accepted, id)
+	if err != nil {
+		return nil
+	}
+	key, err := crypt.ParsePublicKey([]byte(text))
+	if err != nil {
+		return nil
+	} else if key.Equal(old.key) {
+		key = old.key
+	}
+	d.parsed.Put(id, parsedKey{version: version, key: key}, cachedKeyBytes)
+	return key
 }
 
 // Accepted returns the accepted key of id, or nil if it has none that can be
 // read. While the file is unchanged this costs one stat.
 func (d *Dir) Accepted(id string) *crypt.PublicKey {
-	path, err := d.file(Accepted, id)
-	if err != nil {
+	if channel.CheckID(id) != nil {
 		return nil
+	} else if d.shared != nil {
+		return d.acceptedByAll(id)
 	}
+	path := folder(d.path).file(Accepted, id)
 	now := time.Now()
 	info, err := os.Lstat(path)
 	if err != nil || !info.Mode().IsRegular() {
@@ -164,6 +188,6 @@ func (d *Dir) Accepted(id string) *crypt.PublicKey {
 	if !file.Settled(now) {
 		file = stamp.Stamp{}
 	}
-	d.parsed.Put(id, parsedKey{file, key}, cachedKeyBytes)
+	d.parsed.Put(id, parsedKey{file: file, key: key}, cachedKeyBytes)
 	return key
 }

@@ -127,7 +127,11 @@ func (g *Gate) enter(a channel.Applicant, from, to State, verdict channel.Verdic
 			return verdict, nil
 		}
 	}
-	return verdict, g.Put(to, a.ID, a.Key.PEM())
+	err := g.shelf.Add(to, a.ID, a.Key.PEM())
+	if errors.Is(err, fs.ErrExist) { // its next try is judged by that key
+		return channel.Pending, nil
+	}
+	return verdict, err
 }
 
 // countUnaccepted counts one more key that a stranger had filed, unless there

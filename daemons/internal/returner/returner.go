@@ -19,8 +19,8 @@ import (
 // patience is how long a returner waits for a lock, or for one write.
 const patience = 5 * time.Second
 
-// A Returner stores records. It holds nothing open between calls, so it follows
-// a file that is rotated or a server that restarts.
+// A Returner stores records. It follows a file that is rotated or a server that
+// restarts. One that holds anything open between calls is an [io.Closer].
 type Returner interface {
 	// Return reports how many of the records it stored, and why not all. It gives
 	// up within a few seconds of the end of ctx.
@@ -28,17 +28,19 @@ type Returner interface {
 }
 
 // New returns the returner that Salt calls name.
-func New(name string, cfg *config.MasterEventReturn) (Returner, error) {
+func New(name, masterID string, cfg *config.MasterEventReturn) (Returner, error) {
 	switch name {
 	case "rawfile_json":
 		return rawfile(cfg.RawfileName), nil
 	case "syslog":
 		return newSyslog(cfg)
+	case "pgjsonb":
+		return newEventTable(cfg, masterID)
 	}
-	return nil, errors.New("there is no such returner; Brine has rawfile_json and syslog")
+	return nil, errors.New("there is no such returner; Brine has rawfile_json, syslog and pgjsonb")
 }
 
 // toJSON returns a record as one line. What JSON has no form for becomes its repr.
-func toJSON(record *value.Map) ([]byte, error) {
+func toJSON(record any) ([]byte, error) {
 	return pyjson.Dump(record, pyjson.Options{Repr: true})
 }

@@ -32,7 +32,7 @@ func records(values ...any) (all []*value.Map) {
 
 func TestRawfileAppendsLinesAndFollowsRotation(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "events")
-	to := must(New("rawfile_json", &config.MasterEventReturn{RawfileName: path}))
+	to := must(New("rawfile_json", "m", &config.MasterEventReturn{RawfileName: path}))
 	must(to.Return(t.Context(), records("old")))
 	if err := os.Rename(path, path+".1"); err != nil {
 		t.Fatal(err)
@@ -77,7 +77,7 @@ const stamp = `\w{3} [ \d]\d \d\d:\d\d:\d\d`
 func TestSyslogDatagrams(t *testing.T) {
 	cfg := syslogConfig(t)
 	cfg.SyslogOptions = []string{"LOG_PID", "LOG_NDELAY"}
-	to := must(New("syslog", cfg))
+	to := must(New("syslog", "m", cfg))
 	if stored, err := to.Return(t.Context(), records(1)); stored != 0 || err == nil {
 		t.Errorf("with no server: stored %d, %v", stored, err)
 	}
@@ -98,7 +98,7 @@ func TestSyslogStream(t *testing.T) {
 	cfg := syslogConfig(t)
 	server := must(net.Listen("unix", cfg.SyslogSocket))
 	defer server.Close()
-	must(must(New("syslog", cfg)).Return(t.Context(), records(1, 2)))
+	must(must(New("syslog", "m", cfg)).Return(t.Context(), records(1, 2)))
 	conn := must(server.Accept())
 	defer conn.Close()
 	if got := must(io.ReadAll(conn)); !regexp.MustCompile(`^(<155>` + stamp + ` site: \{"data": \d, "tag": "t"\}\x00){2}$`).Match(got) {
@@ -115,7 +115,7 @@ func TestBadSyslogOptionsAreNamed(t *testing.T) {
 	} {
 		cfg := syslogConfig(t)
 		change(cfg)
-		if _, err := New("syslog", cfg); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := New("syslog", "m", cfg); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error about %s", err, want)
 		}
 	}

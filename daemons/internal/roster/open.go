@@ -3,12 +3,15 @@ package roster
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 
 	"github.com/brine/brine/daemons/internal/atomicfile"
+	"github.com/brine/brine/daemons/internal/cluster"
 	"github.com/brine/brine/daemons/internal/config"
+	"github.com/brine/brine/daemons/internal/pg"
 	"github.com/brine/brine/daemons/internal/pki"
 	"github.com/brine/brine/daemons/internal/store"
 )
@@ -19,6 +22,14 @@ func StateDir(cfg *config.Master) string { return filepath.Join(cfg.CacheDir, "b
 // Open returns a master's roster, for the daemon or a command beside it. The
 // caller closes its Store.
 func Open(ctx context.Context, cfg *config.Master) (*Roster, error) {
+	if cfg.Clustered() {
+		db, err := pg.Open(ctx, cfg.DatabaseURL)
+		if err != nil {
+			return nil, fmt.Errorf("database_url: %w", err)
+		}
+		node := cluster.New(db)
+		return &Roster{Keys: pki.NewSharedDir(cfg.PKIDir, node.Keys()), Store: store.NewPostgres(db), Cluster: node, Nodegroups: cfg.Nodegroups}, nil
+	}
 	db, err := store.OpenSQLite(ctx, storePath(cfg))
 	if err != nil {
 		return nil, err
@@ -32,7 +43,7 @@ func Verify(ctx context.Context, cfg *config.Master) error { return store.Verify
 // OpenExisting is [Open] for a command that must not make a store. Where
 // Brine's master has never run, the roster's Store is nil.
 func OpenExisting(ctx context.Context, cfg *config.Master) (*Roster, error) {
-	if _, err := os.Stat(storePath(cfg)); errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(storePath(cfg)); errors.Is(err, fs.ErrNotExist) && !cfg.Clustered() {
 		return withoutStore(cfg), nil
 	}
 	return Open(ctx, cfg)
@@ -41,7 +52,7 @@ func OpenExisting(ctx context.Context, cfg *config.Master) (*Roster, error) {
 // OpenCurrent is [OpenExisting] for a command that wants the fleet's present
 // state, which the store no longer has once the fleet is back with Python.
 func OpenCurrent(ctx context.Context, cfg *config.Master) (*Roster, error) {
-	if _, err := os.Stat(handedBackPath(cfg)); err == nil {
+	if _, err := os.Stat(handedBackPath(cfg)); err == nil && !cfg.Clustered() {
 		return withoutStore(cfg), nil
 	}
 	return OpenExisting(ctx, cfg)

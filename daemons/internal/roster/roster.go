@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/brine/brine/daemons/internal/cluster"
 	"github.com/brine/brine/daemons/internal/pki"
 	"github.com/brine/brine/daemons/internal/store"
 	"github.com/brine/brine/daemons/internal/target"
@@ -22,6 +23,7 @@ var ErrTarget = errors.New("bad target")
 type Roster struct {
 	Keys       *pki.Dir
 	Store      store.Store
+	Cluster    *cluster.Node // nil for a master that is alone
 	Nodegroups *value.Map
 }
 

@@ -50,18 +50,23 @@ func scanJob(rows *sql.Rows) (r jobRow, size int, err error) {
 	return r, len(r.minions) + len(r.load), err
 }
 
-func (s *sqliteStore) decodeJob(r jobRow) (Job, error) {
+func (r jobRow) decode() (Job, error) {
 	minions, err := pack.Decode(r.minions, storedLimits)
 	if err != nil {
-		return Job{}, s.damagedJob(r.jid, err)
+		return Job{}, err
 	}
 	job := Job{JID: r.jid, Publisher: r.publisher, Stored: time.UnixMicro(r.stored)}
 	items, _ := value.Items(minions)
 	for _, id := range items {
 		job.Minions = append(job.Minions, value.Str(id))
 	}
-	job.Load, err = s.decodeLoad(r.jid, r.load)
+	job.Load, err = decodeLoad(r.load)
 	return job, err
+}
+
+func (s *sqliteStore) decodeJob(r jobRow) (Job, error) {
+	job, err := r.decode()
+	return job, s.damagedJob(r.jid, err)
 }
 
 func (s *sqliteStore) SaveJob(ctx context.Context, job Job) error {
@@ -96,13 +101,29 @@ func (s *sqliteStore) Jobs(ctx context.Context, order Order) iter.Seq2[Job, erro
 	}), s.decodeJob)
 }
 
-func (s *sqliteStore) SaveReturn(ctx context.Context, ret Return) (bool, error) {
+func encodeReturn(ret Return) ([]byte, error) {
 	if err := cmp.Or(checkKey("job ID", ret.JID), checkKey("minion ID", ret.Minion)); err != nil {
-		return false, err
+		return nil, err
 	}
 	load, err := pack.Encode(cmp.Or(ret.Load, value.NewMap()))
 	if err != nil {
-		return false, fmt.Errorf("cannot store the return of %q for job %q: %w", ret.Minion, ret.JID, err)
+		return nil, fmt.Errorf("cannot store the return of %q for job %q: %w", ret.Minion, ret.JID, err)
+	}
+	return load, nil
+}
+
+// JobOf returns the job that is stored for a return that has none.
+func JobOf(ret Return) Job {
+	load := value.NewMap("jid", ret.JID, "tgt", ret.Minion, "tgt_type", "glob", "arg", value.NewList(ret.Load.List("fun_args")...))
+	load.Update(ret.Load)
+	load.Delete("return")
+	return Job{JID: ret.JID, Load: load, Minions: []string{ret.Minion}}
+}
+
+func (s *sqliteStore) SaveReturn(ctx context.Context, ret Return) (bool, error) {
+	load, err := encodeReturn(ret)
+	if err != nil {
+		return false, err
 	}
 	var added int
 	err = s.write(ctx, len(load), func(t tx) (err error) {
@@ -124,10 +145,7 @@ func ensureJob(t tx, ret Return) error {
 	if err := t.row(`SELECT EXISTS (SELECT 1 FROM jobs WHERE jid = ?)`, ret.JID).Scan(&known); err != nil || known {
 		return err
 	}
-	load := value.NewMap("jid", ret.JID, "tgt", ret.Minion, "tgt_type", "glob", "arg", value.NewList(ret.Load.List("fun_args")...))
-	load.Update(ret.Load)
-	load.Delete("return")
-	r, err := encodeJob(Job{JID: ret.JID, Load: load, Minions: []string{ret.Minion}})
+	r, err := encodeJob(JobOf(ret))
 	if err != nil {
 		return refusal{err}
 	}

@@ -102,7 +102,7 @@ func decoded[R, T any](rows iter.Seq2[R, error], decode func(R) (T, error)) iter
 }
 
 func (s *sqliteStore) decodeLoad(jid string, packed []byte) (*value.Map, error) {
-	load, err := pack.AsMap(pack.Decode(packed, storedLimits))
+	load, err := decodeLoad(packed)
 	return load, s.damagedJob(jid, err)
 }
 

@@ -50,7 +50,9 @@ type Job struct {
 type Return struct {
 	JID, Minion string
 	Load        *value.Map
-	Stored      time.Time // set by the store
+	// Stored is set by the store. PostgreSQL's keeps one that is given, and takes a
+	// return with the same for another try at the same write, which is still fresh.
+	Stored time.Time
 }
 
 // Entry is one minion's data in one bank.

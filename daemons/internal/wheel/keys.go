@@ -116,7 +116,7 @@ func (k *Keys) change(ctx context.Context, keys pki.Selection, edit func(pki.Sta
 	}
 	if revoked && k.Config.RotateAESKey {
 		// Without a cache folder there is no master, and so no shared key.
-		if err := pki.RequestRotation(k.Config.CacheDir, k.Config.ID); !errors.Is(err, fs.ErrNotExist) {
+		if err := dir.RequestRotation(k.Config.CacheDir, k.Config.ID); !errors.Is(err, fs.ErrNotExist) {
 			failures = append(failures, err)
 		}
 	}

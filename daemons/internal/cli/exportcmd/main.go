@@ -37,6 +37,9 @@ func Main(ctx context.Context, args []string, _ io.Reader, stdout, stderr io.Wri
 }
 
 func export(ctx context.Context, cfg *config.Master, release takeover.Release, stdout, stderr io.Writer) error {
+	if cfg.Clustered() {
+		return errors.New("database_url is set, and a cluster's keys and data cannot be exported")
+	}
 	if err := daemon.BecomeUser(&cfg.Common); err != nil {
 		return err
 	}

@@ -75,6 +75,12 @@ func (c *command) run(ctx context.Context) (err error) {
 		return &daemon.ExitError{Code: daemon.ExitUsage, Err: err}
 	}
 	c.keys = &wheel.Keys{Config: c.cfg, Roster: &roster.Roster{Keys: pki.NewDir(c.cfg.PKIDir)}, Preserve: bool(c.preserve)}
+	if c.cfg.Clustered() && c.action != "gen-signature" {
+		if c.keys.Roster, err = roster.Open(ctx, c.cfg); err != nil {
+			return err
+		}
+		defer c.keys.Roster.Store.Close()
+	}
 	switch c.action {
 	case "list":
 		states, _ := wheel.ParseStatus(c.word)
@@ -114,6 +120,9 @@ func (c *command) connect(ctx context.Context) (disconnect func() error) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), eventTimeout)
 		defer cancel()
 		up = up && bus.Fire(ctx, tag, data) == nil
+	}
+	if c.cfg.Clustered() { // the keys came with the store
+		return func() error { bus.Close(); return nil }
 	}
 	r, err := roster.OpenExisting(ctx, c.cfg)
 	if err != nil {
