@@ -85,9 +85,10 @@ fuzz: ## Run every fuzz target for FUZZTIME (PKGS)
 	go run ./fuzz/run -time $(FUZZTIME) $(PKGS)
 
 SOAK_PEERS = $(foreach release,$(filter 3008 3006,$(MASTER) $(MINION) $(API) $(COMPARE)),$(SALT_$(release)))
+CLUSTER = $(if $(SCENARIOS),$(findstring cluster,$(SCENARIOS)),cluster)
 
-soak: build $(SOAK_PEERS) ## Load the real programs, and fail on growth (DURATION, SCENARIOS, TRANSPORT, MASTER, MINION, API, COMPARE, RESULTS)
-	@.ci/packages.sh test
+soak: build $(SOAK_PEERS) $(if $(CLUSTER),python-salt) ## Load the real programs, and fail on growth (DURATION, SCENARIOS, TRANSPORT, MASTER, MINION, API, COMPARE, RESULTS)
+	@.ci/packages.sh test $(CLUSTER)
 	@go build -o bin/soak ./soak
 	@BRINE_BIN="$(CURDIR)/bin" $(SALT_ENV) exec bin/soak
 

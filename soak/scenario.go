@@ -41,6 +41,8 @@ type scenario struct {
 	// A scenario that mostly waits runs side by side with the others that do. A paced
 	// one does so only in a run that is long enough to spread its load.
 	waits, paced bool
+	// brineOnly says that the master cannot be Python's, so there is nothing to compare.
+	brineOnly bool
 	// run starts daemons, tells the rig to watch them, and calls measure once;
 	// or, with no daemon to watch, only tallies its work.
 	run func(context.Context, *rig) error

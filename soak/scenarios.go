@@ -24,6 +24,7 @@ var scenarios = []scenario{
 	offlineMinions,
 	frozenMinions,
 	jobCache,
+	clusterFaults,
 	signInStorm,
 	slowCLI,
 }

@@ -43,7 +43,9 @@ func plan(o options) (all []stage) {
 	}
 	if python := o.compare; python != nil {
 		for _, s := range o.scenarios {
-			add(s, impls{*python, *python, *python}, true)
+			if !s.brineOnly {
+				add(s, impls{*python, *python, *python}, true)
+			}
 		}
 	}
 	return all

@@ -46,6 +46,8 @@ type Limits struct {
 	// pipes get no allowance.
 	Files      int `json:"files,omitzero"`
 	Goroutines int `json:"goroutines,omitzero"`
+	// Sockets is the exception, for connections that a balancer moves between daemons.
+	Sockets int `json:"sockets,omitzero"`
 	// Threads above the most seen in warm-up. Go parks the threads it has
 	// started, and never ends them.
 	Threads int `json:"threads,omitzero"`

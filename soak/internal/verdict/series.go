@@ -61,7 +61,7 @@ func (s Series) AtRest() []Check {
 		return check(s.Name, name, rest <= baseline+allowance, "%d at rest, against a baseline of %d and an allowance of %d", rest, baseline, allowance)
 	}
 	checks := []Check{
-		count("sockets and pipes", s.Rest.Descriptors-s.Rest.Files, s.Idle.Descriptors-s.Idle.Files, 0),
+		count("sockets and pipes", s.Rest.Descriptors-s.Rest.Files, s.Idle.Descriptors-s.Idle.Files, s.Limits.Sockets),
 		count("open files", s.Rest.Files, s.Idle.Files, s.Limits.Files),
 		count("threads", s.Rest.Threads, s.warmThreads(), s.Limits.Threads),
 		count("children", s.Rest.Children, s.Idle.Children, 0),
