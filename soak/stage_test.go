@@ -43,7 +43,7 @@ func TestPlanPlaysEveryScenarioOnceAndAgainForComparison(t *testing.T) {
 			}
 		}
 		for _, s := range scenarios {
-			if own[s.name] != 1 || reference[s.name] != 1 {
+			if own[s.name] != 1 || reference[s.name] != map[bool]int{false: 1}[s.brineOnly] {
 				t.Errorf("%s is played %d times, and %d for comparison", s.name, own[s.name], reference[s.name])
 			}
 		}

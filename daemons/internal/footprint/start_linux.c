@@ -11,8 +11,9 @@
 #include <stdint.h>
 #include <sys/mman.h>
 
-// What Linux maps around a fault when the page cache holds single pages.
-enum { piece = 64 << 10 };
+// The most that one fault maps. Linux would map 64 KiB around it, of which a
+// daemon that uses a third of the program needs little.
+enum { piece = 16 << 10 };
 
 // Where the page cache holds larger blocks, of up to 2 MiB, one fault maps a
 // whole block, unless it reaches past the mapping. Advice for every other piece

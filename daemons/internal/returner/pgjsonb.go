@@ -169,7 +169,8 @@ func (t JobTables) Expire(ctx context.Context, before time.Time) error {
 			AND NOT EXISTS (SELECT FROM salt_returns r WHERE r.jid = jids.jid)`,
 		`DELETE FROM salt_events WHERE ctid = ANY (ARRAY(SELECT ctid FROM salt_events WHERE alter_time < $1 LIMIT 10000))`,
 	} {
-		for n, err := 1, error(nil); n > 0; {
+		for n := 1; n > 0; {
+			var err error
 			n, err = t.db.Exec(ctx, sql, before)
 			if refusal, ok := errors.AsType[*pgconn.PgError](err); err != nil && (!ok || refusal.Code != "42P01") {
 				return err

@@ -88,7 +88,7 @@ func TestPostgres(t *testing.T) {
 func contents(t *testing.T, s Store) string {
 	jobs := collect(t, s.Jobs(t.Context(), OldestFirst))
 	token, expires, err := s.Token(t.Context(), "hash")
-	return fmt.Sprint(jobs, collect(t, s.Returns(t.Context(), jobs[0].JID)), collect(t, s.EachData(t.Context(), Grains)), token, expires, err)
+	return fmt.Sprint(jobs, collect(t, s.Returns(t.Context(), jobs[0].JID)), collect(t, s.EachData(t.Context(), Grains)), string(token), expires, err)
 }
 
 func TestABadAddressIsNotQuoted(t *testing.T) {
