@@ -69,10 +69,10 @@ func NewSharedDir(path string, shelf SharedShelf) *Dir {
 
 // Init makes the folder of each state.
 func (d *Dir) Init() error {
+	if d.shared != nil {
+		return nil
+	}
 	for _, state := range States {
-		if d.shared != nil {
-			break
-		}
 		if err := os.MkdirAll(filepath.Join(d.path, string(state)), 0o700); err != nil {
 			return err
 		}

@@ -185,14 +185,16 @@ func TestWhatIsMissingIsNamed(t *testing.T) {
 }
 
 func TestStandsInAgreesWithTheChild(t *testing.T) {
-	r := newRig(t, "import pkgutil, salt\ndef has(name):\n    if salt.__spec__.has_location: return None\n    try: return bool(pkgutil.resolve_name(name))\n    except (ImportError, AttributeError): return False\n")
+	bare := filepath.Join(t.TempDir(), "python") // without installed packages, and so without Salt
+	if err := os.WriteFile(bare, []byte("#!/bin/sh\nHOME=/nonexistent PYTHONPATH= exec python3 -S \"$@\"\n"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	r := newRig(t, "import pkgutil\ndef has(name):\n    try: return bool(pkgutil.resolve_name(name))\n    except (ImportError, AttributeError): return False\n", "python_executable", bare)
 	ctx, end := Begin(t.Context())
 	defer end()
 	for _, name := range append(StandIns(), "salt.utils.json.load", "salt.utils.json.loads", "salt.utils.json.find_json", "salt.utils.network.is_ipv6",
 		"salt.exceptions.SaltCloudConfigError", "salt.exceptions.Absent", "salt.utils.cloud", "salt.client.LocalClient") {
-		if got, err := r.call(ctx, "has", name); err == nil && got == nil {
-			t.Skip("python3 has Salt, so no stand-in is used")
-		} else if got != StandsIn(name) {
+		if got, err := r.call(ctx, "has", name); got != StandsIn(name) {
 			t.Errorf("%s: the child says %v, %v", name, got, err)
 		}
 	}
